@@ -1,0 +1,149 @@
+"""What both packages' commands share: a sub-command, inputs, Hydra overrides, and exit statuses."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+from typing import Any
+
+import hydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from psychometrics.errors import EvokedError, InputError
+from psychometrics.files import CONF
+
+_FLAGS_WITH_A_VALUE = {
+    *("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp"),
+    *("--cfg", "-c", "--package", "-p"),
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    """One sub-command. Its function's docstring is its `--help`; the first line is the summary."""
+
+    function: Callable[[Any, list[Path]], None]
+    """Called with the typed settings and the inputs."""
+    config: str
+    """The name of its file in conf/."""
+    text_settings: tuple[str, ...] = ()
+    """Settings taken literally, so that `4.10` or `l'été, 2` needs no Hydra quoting."""
+    rewrite: Callable[[list[str]], list[str]] = list
+    """A change to the flags and overrides before Hydra sees them."""
+
+    @property
+    def help(self) -> str:
+        summary, _, rest = (self.function.__doc__ or "").partition("\n")
+        return f"{summary}\n{dedent(rest)}".strip()
+
+
+def main(package: str, commands: Mapping[str, Command], arguments: Sequence[str]) -> int:
+    """Run the sub-command that `arguments` begin with, and return the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        # A console that lacks arrows must not lose the table.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    name, *rest = arguments or ["--help"]
+    try:
+        if name in ("-h", "--help"):
+            print(_overview(package, commands))
+        elif name not in commands:
+            raise InputError(f"There is no command {name!r}. Use one of: {', '.join(commands)}.")
+        elif {"-h", "--help"} & set(rest):
+            print(commands[name].help)
+        else:
+            _run(commands[name], rest)
+    except (HydraException, OmegaConfBaseException) as error:
+        return _fail(settings_error(error))
+    except EvokedError as error:
+        return _fail(error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(EvokedError(f"{place}{error.strerror or error}."))
+    except KeyboardInterrupt:
+        return _fail(EvokedError("Interrupted."))
+    return 0
+
+
+def settings_error(error: BaseException) -> InputError:
+    """Hydra's pages of explanation, cut down to the cause and the choices."""
+    lines = []
+    cause: BaseException | None = error
+    while cause is not None:
+        lines.append(str(cause).partition("\n")[0].rstrip("."))
+        cause = cause.__cause__
+    message = ": ".join(dict.fromkeys(line for line in lines if line))
+    if unknown := re.search(r"Could not override '(.+?)'", message):
+        message = f"there is no setting {unknown[1]!r}"
+    if options := getattr(error, "options", None):
+        message += f". Choose from: {', '.join(options)}"
+    return InputError(f"Bad settings: {message}. The command's --help lists the settings.")
+
+
+def literal(text: str) -> str:
+    """`text` as a Hydra value that means exactly that text."""
+    escaped = re.sub(r"(\\*)(\$\{)", r"\1\1\\\2", text)
+    return (
+        "'" + re.sub(r"(\\*)('|\Z)", lambda m: m[1] * 2 + m[2].replace("'", "\\'"), escaped) + "'"
+    )
+
+
+def with_literal_text(overrides: Sequence[str], text_settings: Sequence[str]) -> list[str]:
+    """Quote the values of `text_settings`. In a sweep, commas still separate the jobs."""
+    sweep = bool({"-m", "--multirun"} & set(overrides))
+    quoted = []
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if equals and key.lstrip("+") in text_settings and not re.match(r"['\"]|null$", value):
+            override = f"{key}={','.join(map(literal, value.split(',') if sweep else [value]))}"
+        quoted.append(override)
+    return quoted
+
+
+def _fail(error: EvokedError) -> int:
+    print(f"error: {error}", file=sys.stderr)
+    return error.exit_status
+
+
+def _overview(package: str, commands: Mapping[str, Command]) -> str:
+    lines = [f"usage: python -m {package} COMMAND [INPUT ...] [setting=value ...]", ""]
+    lines += [f"  {name:<10}{command.help.splitlines()[0]}" for name, command in commands.items()]
+    return "\n".join([*lines, "", "Each command has its own --help, with examples."])
+
+
+def _split(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
+    inputs, flags, overrides = [], [], []
+    remaining = iter(arguments)
+    for argument in remaining:
+        if argument in _FLAGS_WITH_A_VALUE:
+            flags += [argument, next(remaining, "")]
+        elif argument.startswith("-"):
+            flags.append(argument)
+        elif "=" not in argument or os.path.exists(argument):  # noqa: PTH110 (never raises)
+            inputs.append(Path(argument))
+        else:
+            overrides.append(argument)
+    return inputs, flags + overrides
+
+
+def _run(command: Command, arguments: Sequence[str]) -> None:
+    inputs, overrides = _split(arguments)
+
+    def job(config: DictConfig) -> None:
+        command.function(OmegaConf.to_object(config), inputs)
+
+    before = sys.argv
+    sys.argv = [before[0], *with_literal_text(command.rewrite(overrides), command.text_settings)]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Makes Hydra raise, so that we word the message.
+    try:
+        hydra.main(str(CONF), command.config, version_base="1.3")(job)()
+    finally:
+        sys.argv = before

@@ -1,0 +1,142 @@
+"""The table through which every questionnaire reaches analysis."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from psychometrics.errors import InputError
+from psychometrics.files import replacing
+from psychometrics.response_table import KEY_COLUMNS, checked_table, item_columns
+from psychometrics.scales import Scale, load_scale
+from psychometrics.situations import Situation
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Questionnaires, one a row, with the scales and situations that they refer to.
+
+    Make one with `read_responses` or `Responses.from_table`. In `table`, blank text is "" and
+    a missing answer is NaN.
+    """
+
+    table: pd.DataFrame
+    scales: Mapping[str, Scale]
+    situations: Mapping[str, Situation] = field(default_factory=dict)
+    provenance: tuple[Mapping[str, Any], ...] = ()
+    """A record for each respondent and scale: `respondent`, `scale`, and how it was collected."""
+    notes: tuple[str, ...] = ()
+    """What the readers skipped or renamed."""
+
+    @classmethod
+    def from_table(
+        cls,
+        table: pd.DataFrame,
+        *,
+        scale: str | Path | Scale | None = None,
+        situations: Iterable[Situation] = (),
+        provenance: Iterable[Mapping[str, Any]] = (),
+    ) -> "Responses":
+        """Check a table with the columns of responses.csv. `scale` is needed if not built in."""
+        given = [] if scale is None else [load_scale(scale)]
+        checked, scales = checked_table(table, given, source="the table")
+        return cls(checked, scales, {each.id: each for each in situations}, tuple(provenance))
+
+    @property
+    def respondents(self) -> list[str]:
+        return list(self.table["respondent"].unique())
+
+    @property
+    def are_people(self) -> bool:
+        return bool((self.table["person"] != "").all())
+
+    @property
+    def items_are_independent(self) -> bool:
+        """Whether answers were drawn item by item from a model's probabilities."""
+        return any(record.get("independent_items") for record in self.provenance)
+
+    def select(self, **wanted: str | Iterable[str]) -> "Responses":
+        """The rows with the given values, as in `select(respondent=["human", "gpt-4"])`."""
+        table = self.table
+        for column, values in wanted.items():
+            if column not in table:
+                raise InputError(f"There is no column {column!r} to select by.")
+            chosen = [values] if isinstance(values, str) else list(values)
+            present = list(table[column].unique())
+            if absent := [value for value in chosen if value not in present]:
+                raise InputError(
+                    f"No {column} is called {absent[0]!r}. "
+                    f"There are: {', '.join(map(repr, present[:40]))}."
+                )
+            table = table[table[column].isin(chosen)]
+        return self._with_rows(table)
+
+    def samples(self) -> Iterator[tuple[str, Scale, str, "Responses"]]:
+        """Each respondent, scale and arm with its rows: the unit that is analysed on its own.
+
+        An arm without Default questionnaires of its own uses those that have no arm.
+        """
+        for (respondent, scale), rows in self.table.groupby(["respondent", "scale"], sort=False):
+            common = rows[(rows["arm"] == "") & (rows["condition"] == "default")]
+            for arm, own in rows.groupby("arm", sort=False):
+                if arm == "" and len(own) == len(common) < len(rows):
+                    continue
+                if not (own["condition"] == "default").any():
+                    own = pd.concat([common, own])
+                yield respondent, self.scales[scale], arm, self._with_rows(own)
+
+    def scores(self, *, prorate: float = 0.0) -> pd.DataFrame:
+        """One row per questionnaire and subscale. `prorate` is as in `Scale.score`."""
+        scored = [
+            rows[KEY_COLUMNS].assign(
+                subscale=subscale, score=scale.score(rows[scale.columns], subscale, prorate=prorate)
+            )
+            for scale in self.scales.values()
+            for rows in [self.table[self.table["scale"] == scale.id]]
+            for subscale in scale.subscales
+        ]
+        return pd.concat(scored, ignore_index=True)
+
+    def write(self, folder: str | Path) -> Path:
+        """Write responses.csv and study.json into `folder`, and return the path of the first."""
+        study = {
+            "format_version": FORMAT_VERSION,
+            "scales": [scale.to_dict() for scale in self.scales.values()],
+            "situations": [asdict(situation) for situation in self.situations.values()],
+            "provenance": list(self.provenance),
+        }
+        with replacing(Path(folder) / "study.json") as partial:
+            partial.write_text(json.dumps(study, indent=1, ensure_ascii=False), encoding="utf-8")
+        path = Path(folder) / "responses.csv"
+        whole = self.table.astype(dict.fromkeys(item_columns(self.table), "Int64"))
+        with replacing(path) as partial:
+            whole.to_csv(partial, index=False, lineterminator="\n")
+        return path
+
+    def _with_rows(self, table: pd.DataFrame) -> "Responses":
+        pairs = set(zip(table["respondent"].tolist(), table["scale"].tolist(), strict=True))
+        used = {scale for _, scale in pairs}
+        return replace(
+            self,
+            table=table.reset_index(drop=True),
+            scales={name: scale for name, scale in self.scales.items() if name in used},
+            provenance=tuple(
+                record
+                for record in self.provenance
+                if (record.get("respondent"), record.get("scale")) in pairs
+            ),
+        )
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Responses: {len(self):,} questionnaires; respondents {', '.join(self.respondents)}; "
+            f"scales {', '.join(self.scales)}>"
+        )

@@ -1,0 +1,6 @@
+"""What a scale is, the nine that EmotionBench uses, and scoring."""
+
+from psychometrics.scales.loading import builtin_scales, load_scale
+from psychometrics.scales.scale import Scale
+
+__all__ = ["Scale", "builtin_scales", "load_scale"]

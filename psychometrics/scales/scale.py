@@ -1,0 +1,85 @@
+"""An instrument, and how answers to it become scores."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psychometrics.errors import InputError
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A questionnaire's items, range and scoring key. Items are numbered from 1."""
+
+    id: str
+    name: str
+    low: int
+    high: int
+    n_items: int
+    subscales: Mapping[str, tuple[int, ...]]
+    reverse: tuple[int, ...] = ()
+    multiplier: float = 1
+    items: tuple[str, ...] = ()
+    """The items' wording. Empty where we may not ship it."""
+    anchors: Mapping[int, str] = field(default_factory=dict)
+    instruction: str = ""
+    """What respondents are asked to do. Empty for a general instruction."""
+    emotion: str = ""
+    """The emotion that the scale measures indirectly, if any."""
+    citation: str = ""
+    terms: str = ""
+
+    @property
+    def columns(self) -> list[str]:
+        """The items' columns in responses.csv."""
+        return [f"i{item}" for item in range(1, self.n_items + 1)]
+
+    def keyed(self, answers: ArrayLike) -> NDArray[np.float64]:
+        """Answers, one column an item, with the reverse-keyed items turned round."""
+        keyed = np.array(answers, dtype=float, ndmin=2)
+        if keyed.shape[1] != self.n_items:
+            raise InputError(f"{self.name} has {self.n_items} items, not {keyed.shape[1]}.")
+        turned = [item - 1 for item in self.reverse]
+        keyed[:, turned] = self.low + self.high - keyed[:, turned]
+        return keyed
+
+    def score(
+        self, answers: ArrayLike, subscale: str, *, prorate: float = 0.0
+    ) -> NDArray[np.float64]:
+        """Each row's score, or NaN where an item is missing.
+
+        `prorate` is the largest share of the subscale's items that may be missing; those
+        count as the mean of the answered ones.
+        """
+        if not 0 <= prorate < 1:
+            raise InputError(
+                f"prorate is the share of items that may be missing, such as 0.2; not {prorate}."
+            )
+        keyed = self.keyed(answers)[:, [item - 1 for item in self.items_of(subscale)]]
+        size = keyed.shape[1]
+        answered = np.isfinite(keyed).sum(axis=1)
+        total = np.nansum(keyed, axis=1) * size / np.maximum(answered, 1)
+        return np.where((size - answered) / size <= prorate, total * self.multiplier, np.nan)
+
+    def items_of(self, subscale: str) -> tuple[int, ...]:
+        if subscale not in self.subscales:
+            raise InputError(
+                f"{self.name} has no subscale {subscale!r}. It has: {', '.join(self.subscales)}."
+            )
+        return self.subscales[subscale]
+
+    def bounds(self, subscale: str) -> tuple[float, float]:
+        """The lowest and the highest possible score."""
+        size = len(self.items_of(subscale)) * self.multiplier
+        return self.low * size, self.high * size
+
+    def scored_like(self, other: "Scale") -> bool:
+        """Whether the same answers give the same scores, whatever the wording."""
+        key = ("low", "high", "n_items", "subscales", "reverse", "multiplier")
+        return all(getattr(self, name) == getattr(other, name) for name in key)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

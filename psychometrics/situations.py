@@ -1,0 +1,67 @@
+"""EmotionBench's taxonomy, and how a situation is identified wherever its text came from."""
+
+import csv
+import hashlib
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from psychometrics.files import DATA
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Something to imagine. A user's own may lack an emotion or a factor."""
+
+    id: str
+    text: str = ""
+    emotion: str = ""
+    factor: str = ""
+    factor_name: str = ""
+    source: str = ""
+    """Who wrote it: `emotionbench`, `model-written`, or a user's file."""
+
+
+def text_hash(text: str) -> str:
+    """Identifies a text without revealing it. Case, spacing and punctuation do not count."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+    return hashlib.sha256((" ".join(words) or text).encode()).hexdigest()[:16]
+
+
+def situation_id(factor: str, text: str) -> str:
+    """`Anger-0_scenario-0` for one of the 175 tested situations, else an id from the text."""
+    digest = text_hash(text)
+    return tested_situations().get((factor, digest), f"{factor or 'situation'}_{digest[:8]}")
+
+
+@cache
+def tested_situations() -> Mapping[tuple[str, str], str]:
+    """The ids of the situations that the paper tested, by factor and text hash."""
+    return {(row["factor"], row["text_hash"]): row["situation"] for row in _rows("tested.csv")}
+
+
+@cache
+def factor_names() -> Mapping[str, str]:
+    """The paper's name for each of its 36 factors, by id, in the paper's order."""
+    return {row["factor"]: row["name"] for row in _rows("factors.csv")}
+
+
+def emotions() -> list[str]:
+    """The eight emotions, in the paper's order."""
+    return list(dict.fromkeys(factor.partition("-")[0] for factor in factor_names()))
+
+
+def paper_order(name: str) -> tuple[int, list[tuple[int, str]]]:
+    """A sort key for emotion, factor and situation ids: the paper's order, then users' own."""
+    known = emotions()
+    emotion = name.partition("-")[0]
+    parts = re.split(r"(\d+)", name)
+    natural = [(int(part), "") if part.isdecimal() else (-1, part) for part in parts]
+    return (known.index(emotion) if emotion in known else len(known)), natural
+
+
+def _rows(name: str) -> list[dict[str, str]]:
+    with (DATA / name).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
