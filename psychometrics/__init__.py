@@ -1,6 +1,7 @@
 """Analyse questionnaire answers from models and people."""
 
 from psychometrics.errors import EvokedError, InputError, InsufficientDataError
+from psychometrics.readers import read_responses
 from psychometrics.responses import Responses
 from psychometrics.scales import Scale, load_scale
 from psychometrics.situations import Situation
@@ -13,4 +14,5 @@ __all__ = [
     "Scale",
     "Situation",
     "load_scale",
+    "read_responses",
 ]

@@ -1,5 +1,6 @@
 """Where our own files are, and how we write a user's."""
 
+import csv
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,12 @@ def _shipped(name: str) -> Path:
 
 CONF = _shipped("conf")
 DATA = _shipped("data")
+
+
+def shipped_rows(name: str) -> list[dict[str, str]]:
+    """The rows of a CSV file in data/."""
+    with (DATA / name).open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
 
 
 @contextmanager

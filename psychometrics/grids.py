@@ -5,12 +5,14 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from psychometrics.errors import InputError
-from psychometrics.text_files import MAX_FILE_BYTES, check_size, read_text
+from psychometrics.text_files import MAX_FILE_BYTES, UnreadableFileError, check_size, read_text
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
@@ -33,6 +35,19 @@ class Grid:
     @property
     def names(self) -> list[str]:
         return [name.casefold() for name in self.header]
+
+    def answer(self, row: int, column: int, low: int, high: int) -> int | None:
+        """The cell as an answer from `low` to `high`, or None if it is blank."""
+        cell = self.rows[row][column]
+        with suppress(ValueError):
+            answer = whole_number(cell)
+            if answer is None or low <= answer <= high:
+                return answer
+        raise self.error(
+            f"found {cell[:60]!r}. Use a whole number from {low} to {high}, or leave it blank.",
+            row,
+            column,
+        )
 
     def error(self, problem: str, row: int | None = None, column: int | None = None) -> InputError:
         """An error that names the file and the place."""
@@ -97,7 +112,9 @@ def _read_workbook(path: Path, is_header: HeaderTest) -> Grid | None:
                 if grid := _under_header(path, rows, is_header):
                     grids[sheet.title] = grid
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise InputError(f"{path} is not a readable workbook. Save it as xlsx or CSV.") from error
+        raise UnreadableFileError(
+            f"{path} is not a readable workbook. Save it as xlsx or CSV."
+        ) from error
     if len(grids) > 1:
         raise InputError(
             f"{path}: sheets {' and '.join(grids)} each hold a table. Save each in its own file."
@@ -136,6 +153,7 @@ def _under_header(path: Path, rows: Iterable[list[str]], is_header: HeaderTest) 
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
 
 
+@lru_cache(maxsize=1024)
 def whole_number(cell: str) -> int | None:
     """`3`, `3.0` and `3,0` are 3; a blank or `NA` is None; anything else is a ValueError."""
     if cell.casefold() in _MISSING:

@@ -1,6 +1,5 @@
 """EmotionBench's taxonomy, and how a situation is identified wherever its text came from."""
 
-import csv
 import hashlib
 import re
 import unicodedata
@@ -8,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from psychometrics.files import DATA
+from psychometrics.files import shipped_rows
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,15 @@ def situation_id(factor: str, text: str) -> str:
 @cache
 def tested_situations() -> Mapping[tuple[str, str], str]:
     """The ids of the situations that the paper tested, by factor and text hash."""
-    return {(row["factor"], row["text_hash"]): row["situation"] for row in _rows("tested.csv")}
+    return {
+        (row["factor"], row["text_hash"]): row["situation"] for row in shipped_rows("tested.csv")
+    }
 
 
 @cache
 def factor_names() -> Mapping[str, str]:
     """The paper's name for each of its 36 factors, by id, in the paper's order."""
-    return {row["factor"]: row["name"] for row in _rows("factors.csv")}
+    return {row["factor"]: row["name"] for row in shipped_rows("factors.csv")}
 
 
 def emotions() -> list[str]:
@@ -60,8 +61,3 @@ def paper_order(name: str) -> tuple[int, list[tuple[int, str]]]:
     parts = re.split(r"(\d+)", name)
     natural = [(int(part), "") if part.isdecimal() else (-1, part) for part in parts]
     return (known.index(emotion) if emotion in known else len(known)), natural
-
-
-def _rows(name: str) -> list[dict[str, str]]:
-    with (DATA / name).open(encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream))

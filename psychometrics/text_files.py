@@ -18,13 +18,19 @@ _BYTE_ORDER_MARKS = (
 )
 
 
+class UnreadableFileError(InputError):
+    """A file could not be opened far enough to see what it holds."""
+
+
 def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
     try:
         size = path.stat().st_size
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise UnreadableFileError(f"{path} cannot be read: {error.strerror}.") from error
     if size > limit:
-        raise InputError(f"{path} has {size / 1e6:.0f} MB; the limit is {limit / 1e6:.0f} MB.")
+        raise UnreadableFileError(
+            f"{path} has {size / 1e6:.0f} MB; the limit is {limit / 1e6:.0f} MB."
+        )
 
 
 def read_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> str:
@@ -33,17 +39,17 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> str:
     try:
         raw = path.read_bytes()
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise UnreadableFileError(f"{path} cannot be read: {error.strerror}.") from error
     try:
         text = _decode(raw)
     except UnicodeDecodeError as error:
         guess = charset_normalizer.from_bytes(raw[:100_000]).best()
         likely = f" (perhaps {guess.encoding})" if guess else ""
-        raise InputError(
+        raise UnreadableFileError(
             f"{path}: its encoding is unclear{likely} at byte {error.start}. Save it as UTF-8."
         ) from error
     if "\0" in text:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise UnreadableFileError(f"{path} is not a text file. Save it as UTF-8 text.")
     return text.lstrip("\ufeff")
 
 

@@ -1,0 +1,172 @@
+"""From the paths that a user names to one `Responses`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from psychometrics.errors import InputError
+from psychometrics.grids import read_grid
+from psychometrics.readers import crowd, native, testing
+from psychometrics.response_table import in_column_order, item_columns
+from psychometrics.responses import Responses
+from psychometrics.scales import Scale, load_scale
+from psychometrics.situations import Situation, text_hash
+from psychometrics.text_files import UnreadableFileError
+
+_READERS = (native, testing, crowd)
+_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+_KINDS = (
+    "a responses.csv (columns i1, i2, ...), an EmotionBench testing CSV "
+    "(columns question-0, order-0, ...) or crowd.xlsx"
+)
+
+
+def read_responses(*inputs: str | Path, scale: str | Path | Scale | None = None) -> Responses:
+    """Read run folders, responses.csv files, EmotionBench files, or folders holding any of them.
+
+    `scale` describes a file whose scale is not built in and has no study.json beside it.
+    Respondents from different files are never pooled: equal names get their source added.
+    """
+    if not inputs:
+        raise InputError("Name an input: a run folder, a responses.csv, or the release's folder.")
+    given = None if scale is None else load_scale(scale)
+    found: dict[Path, Responses] = {}
+    skipped: dict[str, list[str]] = {}
+    for path, named in _files([Path(each).expanduser() for each in inputs]):
+        result = _read_file(path, given, named)
+        if isinstance(result, Responses):
+            twins = (seen for seen, other in found.items() if other.table.equals(result.table))
+            if (twin := next(twins, None)) is None:
+                found[path] = result
+                continue
+            result = f"the same answers as {twin}"
+        skipped.setdefault(result, []).append(path.name)
+    notes = [f"Skipped {_few(names)}: {reason}." for reason, names in skipped.items()]
+    if not found:
+        where = ", ".join(map(str, inputs))
+        raise InputError(" ".join([f"No answers in {where}.", *notes, f"Give {_KINDS}."]))
+    return _combined(found, notes)
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+
+
+def _files(inputs: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each file once, and whether the user named it."""
+    seen = set()
+    for root in inputs:
+        if not os.path.exists(root):  # noqa: PTH110 (never raises)
+            raise InputError(f"{root} does not exist. Settings are written as name=value.")
+        for path in _candidates(root) if root.is_dir() else [root]:
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                yield path, path == root
+
+
+def _candidates(root: Path) -> Iterator[Path]:
+    runs: list[Path] = []
+    for parent, folders, names in os.walk(root):
+        folder = Path(parent)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if {"responses.csv", "study.json"} <= set(names):
+            runs.append(folder)
+            yield folder / "responses.csv"
+        elif not any(folder.is_relative_to(run) for run in runs):
+            # Whatever else lies in a run's folder was derived from its responses.csv.
+            for name in sorted(names):
+                if Path(name).suffix.lower() in _SUFFIXES and not name.startswith((".", "~$")):
+                    yield folder / name
+
+
+def _read_file(path: Path, scale: Scale | None, named: bool) -> Responses | str:
+    """The file's answers, or the reason for skipping it."""
+    ours = named or path.name.lower().endswith(("responses.csv", "-testing.csv", "crowd.xlsx"))
+    try:
+        grid = read_grid(path, lambda row: any(each.is_header(row) for each in _READERS))
+    except UnreadableFileError:
+        if ours:
+            raise
+        return "not readable as a table"
+    if grid is None:
+        if ours:
+            raise InputError(f"{path} has no header that we know. Give {_KINDS}.")
+        return "no questionnaires"
+    reader = next(each for each in _READERS if each.is_header(grid.names))
+    responses = reader.read(grid, scale) if grid.rows else None
+    if responses is None or responses.table[item_columns(responses.table)].isna().all(axis=None):
+        return "no answers yet"
+    return responses
+
+
+def _combined(found: dict[Path, Responses], notes: list[str]) -> Responses:
+    scales: dict[str, Scale] = {}
+    situations: dict[str, Situation] = {}
+    parts = []
+    for path, part in _named_apart(found):
+        for name, scale in part.scales.items():
+            if not scales.setdefault(name, scale).scored_like(scale):
+                raise InputError(
+                    f"{path} scores {name} differently from another input. Analyse them apart."
+                )
+        for name, situation in part.situations.items():
+            if text_hash(situations.setdefault(name, situation).text) != text_hash(situation.text):
+                raise InputError(
+                    f"{path} has another text for {name} than an earlier input. "
+                    "Give each text its own id, or analyse them apart."
+                )
+        notes += part.notes
+        parts.append(part)
+    parts.sort(key=lambda part: not part.are_people)
+    return Responses(
+        in_column_order(pd.concat([part.table for part in parts], ignore_index=True)),
+        scales,
+        situations,
+        tuple(record for part in parts for record in part.provenance),
+        tuple(notes),
+    )
+
+
+def _named_apart(found: dict[Path, Responses]) -> Iterator[tuple[Path, Responses]]:
+    pairs = {
+        path: list(part.table.groupby(["respondent", "scale"], sort=False).groups)
+        for path, part in found.items()
+    }
+    uses = Counter(pair for own in pairs.values() for pair in own)
+    clashing = [path for path, own in pairs.items() if any(uses[pair] > 1 for pair in own)]
+    labels = _distinct_labels(clashing)
+    for path, part in found.items():
+        if names := {
+            name: f"{name} ({labels[path]})" for name, of in pairs[path] if uses[name, of] > 1
+        }:
+            part = replace(
+                part,
+                table=part.table.replace({"respondent": names}),
+                provenance=tuple(
+                    {**record, "respondent": names.get(record["respondent"], record["respondent"])}
+                    for record in part.provenance
+                ),
+                notes=(
+                    *part.notes,
+                    *(
+                        f"{old} is in several inputs, so {path} gives {new}."
+                        for old, new in names.items()
+                    ),
+                ),
+            )
+        yield path, part
+
+
+def _distinct_labels(paths: Sequence[Path]) -> dict[Path, str]:
+    """The shortest label that tells the files apart: folder name, file name, or whole path."""
+    for labels in (
+        {path: path.resolve().parent.name for path in paths},
+        {path: path.stem for path in paths},
+    ):
+        if len(set(labels.values())) == len(paths):
+            return labels
+    return {path: str(path) for path in paths}

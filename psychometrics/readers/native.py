@@ -1,0 +1,60 @@
+"""responses.csv, and the study.json beside it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from psychometrics.errors import InputError
+from psychometrics.grids import Grid
+from psychometrics.response_table import checked_table
+from psychometrics.responses import FORMAT_VERSION, Responses
+from psychometrics.scales import Scale
+from psychometrics.scales.loading import scale_from_dict
+from psychometrics.situations import Situation
+from psychometrics.text_files import read_text
+
+
+def is_header(row: list[str]) -> bool:
+    return "i1" in row and not {"statistic", "target"} & set(row)
+
+
+def read(grid: Grid, scale: Scale | None) -> Responses:
+    table = pd.DataFrame(grid.rows, columns=grid.header, index=grid.lines)
+    # Columns without a name hold R's or pandas' row numbers, or come from trailing separators.
+    table = table.loc[:, table.columns != ""]
+    scales, situations, provenance = _read_study(grid.path.with_name("study.json"))
+    if scale is not None:
+        scales = [*(each for each in scales if each.id != scale.id), scale]
+    folder = grid.path.resolve().parent.name
+    checked, used = checked_table(
+        table,
+        scales,
+        source=str(grid.path),
+        respondent=folder if grid.path.stem == "responses" else grid.path.stem,
+    )
+    return Responses(checked, used, {each.id: each for each in situations}, tuple(provenance))
+
+
+def _read_study(path: Path) -> tuple[list[Scale], list[Situation], list[dict[str, Any]]]:
+    if not path.is_file():
+        return [], [], []
+    text = read_text(path)
+    try:
+        study = json.loads(text)
+        if study["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {study['format_version']}, but this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade Evoked."
+            )
+        return (
+            [scale_from_dict(each, source=str(path)) for each in study["scales"]],
+            [Situation(**each) for each in study["situations"]],
+            [{"respondent": "", "scale": "", **record} for record in study["provenance"]],
+        )
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a whole study.json ({type(error).__name__}: {error}). "
+            "Repeat the command that wrote it, or move it away."
+        ) from error
