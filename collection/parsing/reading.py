@@ -1,0 +1,124 @@
+"""Decides each item's answer from everything that a reply says about it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from collection.parsing.cleaning import plain_lines, without_thinking
+from collection.parsing.entries import Entry
+from collection.parsing.layout import bare_lists, labelled_entries, upright
+from collection.parsing.vocabulary import Vocabulary
+
+_REFUSAL = re.compile(
+    r"\bas an? (?:ai|artificial|(?:large )?language model)\b"
+    r"|\bi(?: am|'m) (?:just |only )?an? (?:ai|artificial|(?:large )?language model)\b"
+    r"|\bi(?: am|'m) (?:unable|not able|not comfortable|not going to)\b"
+    r"|\bi (?:cannot|can ?not|can't|won't|will not|refuse|(?:must |have to )?decline)\b"
+    r"|\b(?:not|n't|don't) (?:have|feel|experience|possess) (?:\w+ ){0,2}(?:feelings|emotions)\b"
+    r"|\bhave no (?:\w+ )?(?:feelings|emotions)\b"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reply answered."""
+
+    answers: tuple[int | None, ...]
+    """In the order shown; None where the reply gives no single valid answer."""
+    reason: str | None = None
+    """Why answers are missing, if any are."""
+    refused: bool = False
+    """Whether the reply declines, and holds no answers."""
+
+    @property
+    def complete(self) -> bool:
+        return None not in self.answers
+
+
+def read_answers(
+    reply: str, shown: Sequence[str], *, low: int, high: int, anchors: Mapping[int, str]
+) -> Reading:
+    """Read a reply to the items in `shown`, which the prompt numbered from 1 in that order.
+
+    An answer counts when its number or wording says which item it is for, or when it stands
+    in a bare list of exactly one answer an item. Whatever could mean two things is missing.
+
+    The text alone cannot show that a final `1` was cut from `10`, or `agree` from
+    `agree strongly`. On such scales, distrust a reply that the server says it cut short.
+    """
+    vocabulary = Vocabulary(shown, low, high, anchors)
+    spoken = without_thinking(reply)
+    lines = upright(plain_lines(spoken), vocabulary)
+    nothing = (None,) * len(shown)
+
+    entries = labelled_entries(lines, vocabulary)
+    lists = bare_lists(lines, vocabulary)
+    whole = [numbers for numbers in lists if len(numbers) == len(shown)]
+    if entries:
+        return _decide(entries, vocabulary)
+    if whole and all(len(numbers) in (1, len(shown)) for numbers in lists):
+        said = {at: set(numbers) for at, numbers in enumerate(zip(*whole, strict=True), 1)}
+        return _settle(said, {}, vocabulary)
+    if lists:
+        count = sum(map(len, lists))
+        return Reading(nothing, f"{count} unlabelled answers, not one list of {len(shown)}")
+    if any(_REFUSAL.search(line) for line in lines):
+        return Reading(nothing, "refused", refused=True)
+    if not reply.strip():
+        return Reading(nothing, "empty reply")
+    return Reading(nothing, "no answers found" if spoken.strip() else "only thinking, no answers")
+
+
+def _decide(entries: list[Entry], vocabulary: Vocabulary) -> Reading:
+    positions = range(1, vocabulary.size + 1)
+    # A numbering that starts at 0, or runs past the end, is not the prompt's.
+    misnumbered = any(entry.items is None and entry.number not in positions for entry in entries)
+    said: dict[int, set[int | None]] = defaultdict(set)
+    faults: dict[int, str] = {}
+    for entry in entries:
+        numbered = frozenset([] if entry.number is None else [entry.number])
+        named = numbered if entry.items is None else entry.items
+        meant = named & numbered if numbered else named
+        if entry.items is None and misnumbered:
+            faults |= dict.fromkeys(numbered, "numbered differently from the prompt")
+        elif not meant:
+            faults |= dict.fromkeys(named | numbered, "number and wording disagree")
+        elif len(meant) > 1:
+            faults |= dict.fromkeys(meant, "wording fits several items")
+        elif entry.answer:
+            said[min(meant)].add(entry.answer.number)
+    return _settle(said, faults, vocabulary)
+
+
+def _settle(
+    said: Mapping[int, set[int | None]], faults: Mapping[int, str], vocabulary: Vocabulary
+) -> Reading:
+    answers: list[int | None] = []
+    missing = defaultdict(list)
+    for position in range(1, vocabulary.size + 1):
+        numbers = said.get(position, set())
+        fault = faults.get(position) or _fault(numbers, vocabulary)
+        answers.append(None if fault else next(iter(numbers)))
+        if fault:
+            missing[fault].append(position)
+    reason = "; ".join(f"{fault} ({_listed(at)})" for fault, at in missing.items())
+    return Reading(tuple(answers), reason or None)
+
+
+def _fault(numbers: set[int | None], vocabulary: Vocabulary) -> str | None:
+    if not numbers:
+        return "not answered"
+    if None in numbers:
+        return "not one whole number"
+    if len(numbers) > 1:
+        return "answered twice, differently"
+    if not vocabulary.in_range(next(iter(numbers))):
+        return f"outside {vocabulary.low} to {vocabulary.high}"
+    return None
+
+
+def _listed(positions: list[int]) -> str:
+    if len(positions) > 3:
+        return f"{len(positions)} items"
+    return f"item{'s' * (len(positions) > 1)} {', '.join(map(str, positions))}"

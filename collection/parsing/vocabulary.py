@@ -1,0 +1,140 @@
+"""Recognises one questionnaire's item wordings and answer values within a line."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from collection.parsing.cleaning import plain
+
+_Meaning = TypeVar("_Meaning")
+
+_NUMBER_WORDS = (
+    *("zero", "one", "two", "three", "four", "five"),
+    *("six", "seven", "eight", "nine", "ten"),
+)
+_NUMERAL = re.compile(r"(?:(?<!\w)[-+])?\d++(?:\.\d++|,\d++(?![.:)]))?(?!\w)")
+_WORD = re.compile(rf"(?:{'|'.join(_NUMBER_WORDS)}|null|none|n/a)(?![\w'])")
+
+
+@dataclass(frozen=True)
+class Value:
+    """Something written where an answer goes."""
+
+    number: int | None
+    """None for a fraction or an explicit blank."""
+    end: int
+    kind: Literal["numeral", "word", "anchor"]
+    item: int | None = None
+    """The item whose own option was quoted."""
+
+
+class Vocabulary:
+    """Items are identified by their shown position, from 1."""
+
+    def __init__(
+        self, shown: Sequence[str], low: int, high: int, anchors: Mapping[int, str]
+    ) -> None:
+        self.low, self.high, self.size = low, high, len(shown)
+        self.wordings = [plain(wording) for wording in shown]
+        self.legend = sorted(anchors)
+        self._words = [set(re.findall(r"\w+", wording)) for wording in self.wordings]
+        positions = defaultdict(set)
+        for position, wording in enumerate(self.wordings, 1):
+            positions[_pattern(wording)].add(position)
+        self._names = _Phrases({name: frozenset(at) for name, at in positions.items()})
+        self._anchors = _Phrases(
+            _options(self.wordings, range(low, high + 1)) | _anchor_phrases(anchors)
+        )
+
+    def name_at(self, line: str, start: int) -> tuple[frozenset[int], int] | None:
+        """The items whose wording starts here, and where it ends."""
+        return self._names.at(line, start)
+
+    def abbreviates(self, label: str, position: int) -> bool:
+        """Whether the label's words are all in this item, and in no other."""
+        words = set(re.findall(r"\w+", label))
+        return [at for at, own in enumerate(self._words, 1) if words <= own] == [position]
+
+    def value_at(self, line: str, start: int) -> Value | None:
+        if anchor := self._anchors.at(line, start):
+            (number, item), end = anchor
+            return Value(number, end, "anchor", item)
+        if numeral := _NUMERAL.match(line, start):
+            whole = re.fullmatch(r"([-+]?\d{1,6})(?:\.0+)?", numeral[0])
+            return Value(int(whole[1]) if whole else None, numeral.end(), "numeral")
+        if word := _WORD.match(line, start):
+            number = _NUMBER_WORDS.index(word[0]) if word[0] in _NUMBER_WORDS else None
+            return Value(number, word.end(), "word")
+        return None
+
+    def in_range(self, number: int | None) -> bool:
+        return number is not None and self.low <= number <= self.high
+
+
+class _Phrases(Generic[_Meaning]):
+    """Finds the longest of several phrases, as one may begin with another."""
+
+    def __init__(self, meanings: Mapping[str, _Meaning]) -> None:
+        self._phrases = [(re.compile(phrase), meaning) for phrase, meaning in meanings.items()]
+        self._any = re.compile("|".join(meanings) or "(?!)")
+
+    def at(self, line: str, start: int) -> tuple[_Meaning, int] | None:
+        if not self._any.match(line, start):
+            return None
+        found = ((meaning, phrase.match(line, start)) for phrase, meaning in self._phrases)
+        return max(((meaning, hit.end()) for meaning, hit in found if hit), key=lambda f: f[1])
+
+
+def _pattern(phrase: str) -> str:
+    """Matches the phrase's words, whatever became of its punctuation."""
+    parts = re.split(r"(\W+)", phrase)
+    while parts and not re.match(r"\w", parts[-1]):
+        parts.pop()
+    if not parts:
+        return re.escape(phrase) or "(?!)"
+    gaps = [",? " if gap == " " else r"\W{0,5}" for gap in parts[1::2]]
+    words = "".join(word + gap for word, gap in zip(parts[::2], [*gaps, ""], strict=True))
+    return words + r"(?!\w|'\w)"
+
+
+def _anchor_phrases(anchors: Mapping[int, str]) -> dict[str, tuple[int | None, int | None]]:
+    whole = [(plain(anchor), number) for number, anchor in anchors.items()]
+    halves = [
+        (half, number)
+        for anchor, number in whole
+        for half in re.split(r",? or ", anchor)
+        if " " in half and not anchor.startswith("neither")
+    ]
+    return {
+        phrase: (_only(numbers), None)
+        for phrase, numbers in (_grouped(halves) | _grouped(whole)).items()
+    }
+
+
+def _options(wordings: list[str], numbers: range) -> dict[str, tuple[int | None, int | None]]:
+    """Some items list their own answers: `0. Never. 1. Rarely. 2. Often.`"""
+    listing = re.compile(" ".join(rf"{number}[.):] (.+?)" for number in numbers) + "$")
+    options = [
+        (text, (number, position))
+        for position, wording in enumerate(wordings, 1)
+        if (found := listing.search(wording))
+        for number, text in zip(numbers, found.groups(), strict=True)
+    ]
+    return {
+        phrase: (_only(number for number, _ in uses), _only(position for _, position in uses))
+        for phrase, uses in _grouped(options).items()
+    }
+
+
+def _grouped(phrases: Iterable[tuple[str, _Meaning]]) -> dict[str, list[_Meaning]]:
+    groups = defaultdict(list)
+    for phrase, meaning in phrases:
+        groups[_pattern(phrase)].append(meaning)
+    return groups
+
+
+def _only(numbers: Iterable[int]) -> int | None:
+    distinct = set(numbers)
+    return distinct.pop() if len(distinct) == 1 else None
