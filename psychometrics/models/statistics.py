@@ -1,0 +1,164 @@
+"""The counts, means and scatter through which scores enter the Gaussian models.
+
+"Scatter" is a sum of squared deviations from a mean. These statistics reveal no answer and no
+text, so they are also what data/ ships of the release.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from psychometrics.models.run_noise import summarise_runs
+from psychometrics.scores import Label, Scores
+
+LEVELS = ("emotion", "factor", "situation")
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """One respondent on one subscale."""
+
+    label: Label
+    low: float
+    high: float
+    step: float
+    """The distance between neighbouring scores."""
+    are_people: bool
+    paired: bool
+    n_default: int
+    default_mean: float
+    default_scatter: float
+    situations: pd.DataFrame
+    """A row a situation, in the paper's order: emotion, factor, situation, text_id, and
+
+    - `n`, `mean`, `variance`: of its Evoked scores;
+    - `adjusted_mean`: the mean had the situation been asked in every shared order;
+    - `noise`: the variance of that mean, in residual variances (1 / n if all are equally noisy);
+    - `own_default`: the mean Default score of the people who imagined it, else `default_mean`.
+    """
+    within_df: float
+    within_scatter: tuple[float, float, float]
+    """Within situations: Evoked by Evoked, Evoked by Default, Default by Default."""
+    order_contrasts: tuple[float, ...] = ()
+    """Independent estimates of contrasts between shared orders; empty if orders are not shared."""
+    order_noise: tuple[float, ...] = ()
+    """Their variances, in residual variances."""
+    notes: tuple[str, ...] = field(default=())
+
+    @property
+    def range(self) -> float:
+        return self.high - self.low
+
+    @property
+    def rounding_variance(self) -> float:
+        return self.step**2 / 12
+
+    @property
+    def n_orders(self) -> int:
+        return len(self.order_contrasts) + 1 if self.order_contrasts else 0
+
+    @property
+    def observed_shifts(self) -> np.ndarray:
+        return (self.situations["mean"] - self.situations["own_default"]).to_numpy()
+
+
+def summarise(scores: Scores) -> Statistics:
+    """Reduce scores to their statistics. Raises InsufficientDataError if there is no shift."""
+    scores.require_both_conditions()
+    own = scores.own_default()
+    step = scores.scale.multiplier
+    low, high = scores.scale.bounds(scores.label.subscale)
+    default, evoked = scores.default, scores.evoked
+    notes = _notes_on_people(scores, own)
+    if scores.unscored:
+        notes.append(f"{scores.unscored} questionnaires lack an item, and so have no score.")
+
+    if own is not None:
+        evoked = evoked.assign(own_default=own).dropna(subset="own_default")
+    elif not scores.are_people:
+        default, evoked = _mean_of_repeats(default), _mean_of_repeats(evoked)
+        if len(default) + len(evoked) < len(scores.default) + len(scores.evoked):
+            notes.append("Repeats of one item order are not independent, and count as one run.")
+    if _has_two_peaks(default["score"].to_numpy(), high - low):
+        notes.append("Default scores have two peaks, so their mean describes few questionnaires.")
+
+    by_situation = evoked.groupby("situation", sort=False)
+    situations = by_situation[["emotion", "factor", "text_id"]].first()
+    situations[["n", "mean", "variance"]] = by_situation["score"].agg(["size", "mean", "var"])
+    default_mean = float(default["score"].mean())
+    if own is None:
+        runs = summarise_runs(evoked, step**2 / 12, equally_noisy=scores.are_people)
+        situations = situations.assign(
+            adjusted_mean=runs.adjusted_mean, noise=runs.noise, own_default=default_mean
+        )
+        within_df, scatter = runs.df, (runs.scatter, 0.0, 0.0)
+        orders = runs.order_contrasts, runs.order_noise
+        notes += runs.notes
+    else:
+        both = ["score", "own_default"]
+        after, before = (evoked[both] - by_situation[both].transform("mean")).to_numpy().T
+        situations = situations.assign(
+            adjusted_mean=situations["mean"],
+            noise=1 / situations["n"],
+            own_default=by_situation["own_default"].mean(),
+        )
+        within_df = len(evoked) - len(situations)
+        scatter = (float(after @ after), float(after @ before), float(before @ before))
+        orders = (), ()
+    return Statistics(
+        scores.label,
+        low,
+        high,
+        step,
+        scores.are_people,
+        paired=own is not None,
+        n_default=len(default),
+        default_mean=default_mean,
+        default_scatter=float(((default["score"] - default_mean) ** 2).sum()),
+        situations=situations.reset_index(),
+        within_df=within_df,
+        within_scatter=scatter,
+        order_contrasts=orders[0],
+        order_noise=orders[1],
+        notes=tuple(notes),
+    )
+
+
+def _notes_on_people(scores: Scores, own: pd.Series | None) -> list[str]:
+    notes = []
+    if scores.are_people and own is None:
+        notes.append("Most people lack a Default of their own, so conditions are not paired.")
+    if own is not None and own.isna().any():
+        notes.append(f"{own.isna().sum()} Evoked scores are left out, as their person has no Default.")
+    if scores.are_people and scores.evoked["person"].duplicated().any():
+        notes.append(
+            "Some people answered Evoked more than once. The model takes those answers as "
+            "independent given their Default, so its intervals may be too narrow."
+        )
+    return notes
+
+
+def _mean_of_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row per item order. Where there is a single order, the repeats are all that we have."""
+    prompt = rows["situation"] if "situation" in rows else pd.Series("", index=rows.index)
+    order = rows["order"]
+    repeats = pd.concat([prompt, order], axis=1).duplicated()
+    if (order == "").any() or not repeats.any() or (~repeats).sum() == prompt.nunique():
+        return rows
+    return rows.assign(score=rows["score"].groupby([prompt, order]).transform("mean"))[~repeats]
+
+
+def _has_two_peaks(values: np.ndarray, span: float) -> bool:
+    """Whether the best cut in two leaves distant, tight groups that each hold a fair share."""
+    ordered = np.sort(values)
+    n = len(ordered)
+    if n < 20 or np.ptp(ordered) == 0:
+        return False
+    below = np.arange(1, n)
+    running = np.cumsum(ordered)[:-1]
+    gap = (ordered.sum() - running) / (n - below) - running / below
+    explained = below * (n - below) / n**2 * gap**2 / ordered.var()
+    cut = explained.argmax()
+    # The best cut explains 64% of a normal's variance, and 75% of a uniform's.
+    return bool(explained[cut] > 0.78 and gap[cut] > span / 4 and 0.15 < below[cut] / n < 0.85)
