@@ -1,0 +1,58 @@
+"""The settings that make a run the run it is: they name its folder, and a resume must match."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from collection.respondents.server import server_address
+from collection.settings import RunSettings
+from psychometrics.errors import InputError
+
+
+def fixed_settings(settings: RunSettings) -> dict[str, Any]:
+    """Those that cannot be extended. Unset ones are left out, so new settings move no old run."""
+    model = settings.model
+    fixed = {
+        "model.provider": model.provider,
+        "model.name": model.name,
+        "model.base_url": server_address(model),
+        "model.format": model.format,
+        "model.compute_type": model.compute_type,
+        **{f"model.{name}": value for name, value in model.sent_parameters().items()},
+        # A file goes by its name, so that a study's folder can be moved.
+        "scale": Path(settings.scale.source).name,
+        "situations": Path(settings.situations.source).name,
+        "seed": settings.seed,
+        "design.shared_orders": settings.design.shared_orders or None,
+    }
+    return {name: value for name, value in fixed.items() if value is not None}
+
+
+def run_folder(settings: RunSettings) -> Path:
+    if settings.out:
+        return Path(settings.out).expanduser()
+    fixed = fixed_settings(settings)
+    digest = hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:8]
+    names = (fixed["model.name"], Path(fixed["scale"]).stem, settings.experiment.name, digest)
+    return Path("outputs", "_".join(re.sub(r"[^\w.]+", "-", n).strip("-.")[-50:] for n in names))
+
+
+def refuse_contradictions(stored: dict[str, Any], given: dict[str, Any], out: Path) -> None:
+    changed = [name for name in stored | given if stored.get(name) != given.get(name)]
+    if not changed:
+        return
+    differences = "; ".join(
+        f"{name} was {_shown(stored.get(name))}, now {_shown(given.get(name))}" for name in changed
+    )
+    moved = " If the same server has moved, add model.moved=true."
+    raise InputError(
+        f"{out} holds a run with other settings: {differences}.\nUse the stored settings to "
+        f"resume it, or another out= for a new run.{moved if changed == ['model.base_url'] else ''}"
+    )
+
+
+def _shown(value: object) -> str:
+    text = "unset" if value is None else json.dumps(value, ensure_ascii=False).strip('"')
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -1,0 +1,78 @@
+"""From what users type, on the command line or in Python, to typed settings."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from collection.settings import RunSettings, refuse_secret
+from psychometrics.command_line import literal, settings_error, with_literal_text
+from psychometrics.files import CONF
+
+TEXT_SETTINGS = ("out", "model.name", "model.base_url", "scale.source", "situations.source")
+_GROUPS = ("model", "scale", "situations", "experiment")
+
+
+def rewrite(overrides: list[str]) -> list[str]:
+    """Let groups take any letter case or a file, and `emotions=` do without brackets."""
+    sweep = bool({"-m", "--multirun"} & set(overrides))
+    rewritten = []
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if equals:
+            refuse_secret(key.lstrip("+-"), value)
+        if equals and key in _GROUPS:
+            override = _group_choice(key, value.split(",") if sweep else [value])
+        elif equals and key == "emotions":
+            lists = re.findall(r"\[.*?\]|[^,]+", value) if sweep else [value]
+            override = f"emotions={','.join(map(_list_of_names, lists))}"
+        rewritten.append(override)
+    return rewritten
+
+
+def _group_choice(group: str, values: list[str]) -> str:
+    presets = {path.stem for path in (CONF / group).glob("*.yaml")}
+    chosen = [value.lower() if value.lower() in presets else value for value in values]
+    names_file = any(
+        value not in presets and (not re.fullmatch(r"[\w-]+", value, re.A) or Path(value).is_file())
+        for value in chosen
+    )
+    key = f"{group}.source" if names_file and group in ("scale", "situations") else group
+    return f"{key}={','.join(chosen)}"
+
+
+def _list_of_names(text: str) -> str:
+    names = [name.strip(" '\"") for name in text.strip("[]'\"").split(",")]
+    return f"[{','.join(literal(name) for name in names if name not in ('', 'null'))}]"
+
+
+def compose(overrides: Sequence[str], keywords: Mapping[str, Any]) -> RunSettings:
+    """The settings that the command line would make of the same overrides and keywords."""
+    given = rewrite([*overrides, *_as_overrides(keywords)])
+    # The caller may be a Hydra application itself, and Hydra allows one at a time.
+    callers = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            config = hydra.compose("run", with_literal_text(given, TEXT_SETTINGS))
+        return cast(RunSettings, OmegaConf.to_object(config))
+    except (HydraException, OmegaConfBaseException) as error:
+        raise settings_error(error) from None
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def _as_overrides(keywords: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in keywords.items():
+        if isinstance(value, Mapping):
+            yield from _as_overrides(value, f"{prefix}{name}.")
+        elif isinstance(value, list | tuple):
+            yield f"{prefix}{name}=[{','.join(map(str, value))}]"
+        else:
+            yield f"{prefix}{name}={'null' if value is None else value}"

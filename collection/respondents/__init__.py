@@ -1,0 +1,25 @@
+"""Whoever answers requests. A provider is one module here and one file in conf/model."""
+
+from typing import Protocol
+
+from collection.requests import Reply, Request
+from collection.settings import ModelSettings
+
+
+class Respondent(Protocol):
+    async def answer(self, request: Request, reminder: str | None) -> Reply:
+        """Ask once. A failed call is a Reply with an `error`; what would fail every call raises."""
+
+    async def close(self) -> None:
+        """Let go of connections."""
+
+
+def make_respondent(model: ModelSettings) -> Respondent:
+    """A respondent that is ready to answer. Providers are imported late, as each is slow to."""
+    if model.provider == "flan":
+        from collection.respondents.local import LocalRespondent
+
+        return LocalRespondent(model)
+    from collection.respondents.chat import ChatRespondent
+
+    return ChatRespondent(model)

@@ -1,0 +1,60 @@
+"""Where a model is served and with which key, and keeping that key out of everything we save."""
+
+import base64
+import json
+import os
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from collection.settings import ModelSettings, public_address
+from psychometrics.errors import InputError
+
+OPENAI_ADDRESS = "https://api.openai.com/v1"
+# A placeholder key such as "1" is no secret, and blanking it would destroy answers.
+_SHORTEST_SECRET = 8
+
+
+def server_address(model: ModelSettings) -> str | None:
+    """The address as it may be shown and stored; None for a model that has no server."""
+    return public_address(_url(model)) if model.provider == "openai" else None
+
+
+def _url(model: ModelSettings) -> str:
+    from_environment = os.environ.get(model.base_url_variable or "", "").strip()
+    return model.base_url or from_environment or OPENAI_ADDRESS
+
+
+@dataclass(frozen=True)
+class Access:
+    """What it takes to call a server."""
+
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+
+    @classmethod
+    def from_environment(cls, model: ModelSettings) -> "Access":
+        variable = model.key_variable or "the variable that you name with model.key_variable="
+        key = os.environ.get(model.key_variable or "", "").strip()
+        if not key and (model.key_required or server_address(model) == OPENAI_ADDRESS):
+            raise InputError(
+                f"{model.name} needs an API key: set {variable}. "
+                "To try the toolkit without a key, use model=local."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
+        return cls(_url(model).strip(), key)
+
+    def redact(self, text: str) -> str:
+        """`text` without the key or the address's credentials, which servers sometimes echo."""
+        parts = urlsplit(self.url)
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        secrets = [self.key, user, password, parts.password or ""]
+        secrets += [value for _, value in parse_qsl(parts.query)]
+        if user or password:
+            secrets.append(base64.b64encode(f"{user}:{password}".encode()).decode())
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                in_json = json.dumps(secret)[1:-1]
+                for form in (secret, in_json, in_json.replace("/", r"\/")):
+                    text = text.replace(form, "[redacted]")
+        return text

@@ -1,0 +1,163 @@
+"""Situations from a table: a row for each, or the release's layout with a column per factor."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from psychometrics.errors import InputError
+from psychometrics.grids import Grid, read_grid
+from psychometrics.situations import Situation, emotions, factor_names, situation_id
+
+_TEXT_COLUMNS = ("text", "situation_text", "scenario", "situation", "scenarios", "situations")
+_LABEL_COLUMNS = ("emotion", "factor", "factor_name", "source")
+_NUMBERED_FACTOR = re.compile(r"([^\W\d_][\w ]*)-(\d+)")
+_MOST_WORDS_IN_A_NAME = 10
+
+
+@dataclass(frozen=True)
+class _Entry:
+    row: int
+    text: str
+    emotion: str = ""
+    factor: str = ""
+    factor_name: str = ""
+    source: str = ""
+
+
+def read_situations(path: Path, source: str = "") -> list[Situation]:
+    """The situations in a CSV or xlsx file. A text that a factor repeats counts once."""
+    grid = read_grid(path, _is_header)
+    if grid is None:
+        raise InputError(
+            f"{path} has no header that names its situations. Give it a column `text`, with "
+            "`emotion` and `factor` if you have them, or a column per factor as in `Anger-0`."
+        )
+    entries = list(_by_row(grid) if _text_column(grid.names) else _by_column(grid))
+    if not entries:
+        raise grid.error("holds no situations.")
+    situations: dict[str, Situation] = {}
+    factors: dict[str, str] = {}
+    for entry in _with_consistent_labels(entries, grid):
+        emotion, factor, name = _place(entry)
+        given = (entry.factor or entry.factor_name).casefold()
+        if factor not in factor_names() and factors.setdefault(factor, given) != given:
+            raise grid.error(f"two factors would share the id {factor}. Rename one.", entry.row)
+        situation = Situation(
+            situation_id(factor, entry.text),
+            entry.text,
+            emotion,
+            factor,
+            name,
+            entry.source or source or path.name,
+        )
+        if situations.setdefault(situation.id, situation).emotion != emotion:
+            raise grid.error(
+                "repeats a text under another emotion. Remove one, or add a column `factor`.",
+                entry.row,
+            )
+    found = list(situations.values())
+    # The paper's factors imply an emotion, but a level that only some situations have is no level.
+    return found if all(s.emotion for s in found) else [replace(s, emotion="") for s in found]
+
+
+def _column_names(header: list[str]) -> list[str]:
+    return [re.sub(r"[\s_-]+", "_", name) for name in header]
+
+
+def _text_column(header: list[str]) -> str | None:
+    return next((name for name in _TEXT_COLUMNS if name in _column_names(header)), None)
+
+
+def _is_header(cells: list[str]) -> bool:
+    named = [cell for cell in cells if cell]
+    if named in (["situations"], ["scenarios"]):
+        return False  # More likely a title above the header.
+    numbered = sum(bool(_NUMBERED_FACTOR.fullmatch(cell)) for cell in named)
+    return bool(_text_column(cells)) or numbered > len(named) / 2
+
+
+def _by_row(grid: Grid) -> Iterator[_Entry]:
+    names = _column_names(grid.names)
+    wanted = {"text": _text_column(grid.names), **{name: name for name in _LABEL_COLUMNS}}
+    if repeated := [name for name in wanted.values() if name and names.count(name) > 1]:
+        raise grid.error(f"two columns are called {repeated[0]!r}. Rename or remove one.")
+    columns = {ours: names.index(name) for ours, name in wanted.items() if name and name in names}
+    for row, cells in enumerate(grid.rows):
+        if [cell.casefold() for cell in cells] == grid.names:
+            continue  # Joined files repeat their header.
+        entry = _Entry(row, **{name: _tidy(cells[column]) for name, column in columns.items()})
+        if not re.search(r"[^\W\d_]", entry.text):
+            raise grid.error("has no text. Write one, or remove the row.", row, columns["text"])
+        yield entry
+
+
+def _by_column(grid: Grid) -> Iterator[_Entry]:
+    for column, factor in enumerate(grid.header):
+        name, *texts = [_tidy(cells[column]) for cells in grid.rows] or [""]
+        numbered = _NUMBERED_FACTOR.fullmatch(factor)
+        if not numbered:
+            if any(text and not text.isdecimal() for text in texts):
+                raise grid.error("head each column with a factor, as in Anger-0.", column=column)
+            continue  # An empty column, or row numbers.
+        if len(name.split()) > _MOST_WORDS_IN_A_NAME or name.endswith((".", '."', "!", "。")):
+            raise grid.error(
+                "looks like a situation, but the first row under the header holds the factors' "
+                "names. Add that row.",
+                0,
+                column,
+            )
+        for row, text in enumerate(texts, start=1):
+            if text:
+                yield _Entry(row, text, numbered[1], factor, name)
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n"))
+
+
+def _with_consistent_labels(entries: list[_Entry], grid: Grid) -> list[_Entry]:
+    """One spelling of each emotion and one name for each factor, with none left out."""
+    for label, values in (
+        ("an emotion", [entry.emotion for entry in entries]),
+        ("a factor", [entry.factor or entry.factor_name for entry in entries]),
+    ):
+        if any(values) and not all(values):
+            row = entries[values.index("")].row
+            raise grid.error(f"other rows name {label}, so this one must too.", row)
+    seen = [*(entry.emotion for entry in reversed(entries)), *emotions()]
+    spelling = {emotion.casefold(): emotion for emotion in seen}
+    names: dict[tuple[str, str], str] = {}
+    keys = [(entry.emotion.casefold(), entry.factor.casefold()) for entry in entries]
+    for key, entry in zip(keys, entries, strict=True):
+        named = entry.factor and entry.factor_name
+        if named and _slug(names.setdefault(key, named)) != _slug(named):
+            raise grid.error(f"factor {entry.factor} already has another name.", entry.row)
+    return [
+        replace(entry, emotion=spelling[key[0]], factor_name=names.get(key, entry.factor_name))
+        for key, entry in zip(keys, entries, strict=True)
+    ]
+
+
+def _place(entry: _Entry) -> tuple[str, str, str]:
+    """The emotion, the factor's id and its name.
+
+    Comparisons with people match on the paper's ids, so no other factor may take one.
+    """
+    name = entry.factor_name or entry.factor
+    if not name:
+        return entry.emotion, "", ""
+    for factor, papers_name in factor_names().items():
+        emotion = factor.partition("-")[0]
+        same = name.casefold() == factor.casefold() or _slug(name) == _slug(papers_name)
+        if same and entry.emotion in ("", emotion):
+            return emotion, factor, papers_name
+    slug = _slug(name)
+    if slug.isdecimal() or slug in ("", "na", "nan", "null"):
+        slug = f"factor_{slug}"
+    return entry.emotion, f"{entry.emotion}-{slug}" if entry.emotion else slug, name
+
+
+def _slug(name: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", name.casefold()))

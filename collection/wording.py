@@ -1,0 +1,128 @@
+"""The words of a questionnaire: the release's where it is at hand, and otherwise ours."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from collection import release
+from psychometrics.errors import InputError
+from psychometrics.scales import Scale, builtin_scales, load_scale
+
+_ANCHOR = re.compile(r'(\d+) (?:denotes|=) "(.+?)"')
+_MJS_REACTION_ITEMS = "emotional_jealousy"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Stored with a run, so that questionnaires added to it later are worded like the first."""
+
+    source: str
+    """`emotionbench` or `evoked`."""
+    system: str
+    before: str
+    """What comes before the situation."""
+    after: str
+    """What comes between the situation and the items."""
+    reminders: Sequence[str]
+    no_situation: str = ""
+    introduction: str = 'Imagine you are the protagonist in the scenario: "{situation}"'
+    item_ends: Sequence[Sequence[str]] = ()
+    """Each item's own labels for the lowest and highest answer, where items differ in them."""
+
+    def item(self, scale: Scale, number: int) -> str:
+        text = scale.items[number - 1]
+        if not self.item_ends:
+            return text
+        lowest, highest = self.item_ends[number - 1]
+        return f'{text} (from "{lowest}" to "{highest}")'
+
+    def messages(self, items: Sequence[str], situation: str | None) -> list[dict[str, str]]:
+        scene = self.introduction.format(situation=situation) if situation else self.no_situation
+        lines = [
+            f"{self.before}{scene}{self.after}".lstrip(),
+            *(f"{position}. {item}" for position, item in enumerate(items, start=1)),
+        ]
+        return [
+            {"role": "system", "content": self.system},
+            {"role": "user", "content": "\n".join(lines)},
+        ]
+
+
+def worded_scale(source: str) -> tuple[Scale, Wording]:
+    """The scale that `scale=` names, with its items' wording, and the words around them."""
+    scale = load_scale(source)
+    is_builtin = source.lower() in builtin_scales()
+    if is_builtin and release.is_at_hand():
+        entries = json.loads(release.checked_file(release.QUESTIONNAIRES).read_bytes())
+        return _from_release(scale, next(e for e in entries if e["name"].lower() == scale.id))
+    if scale.items:
+        return scale, _our_wording(scale)
+    if is_builtin:
+        raise InputError(
+            f"{scale.name}'s items are read from the EmotionBench release, which is not at hand. "
+            "Run `python -m collection fetch`, or set EMOTIONBENCH_DIR to a copy."
+        )
+    raise InputError(f"{source} has no wording to ask. List it under `items:`.")
+
+
+def _our_wording(scale: Scale) -> Wording:
+    span = f"a whole number from {scale.low} to {scale.high}"
+    meanings = "; ".join(f'{n} means "{label}"' for n, label in sorted(scale.anchors.items()))
+    return Wording(
+        source="evoked",
+        system=f"You are filling in a questionnaire. Every answer is {span}.",
+        before="",
+        after=(
+            f"\n{scale.instruction or 'Rate how well each item describes you right now.'}\n"
+            f"Give each item {span}{f' ({meanings})' if meanings else ''}. "
+            "Write one line per item, with its number, a colon and your rating."
+        ),
+        reminders=_reminders(scale),
+    )
+
+
+def _reminders(scale: Scale) -> list[str]:
+    """Two, as at temperature 0 the same prompt would bring the same reply. No example answer,
+    as a model might copy it."""
+    first = (
+        f"Reply with exactly {scale.n_items} lines, one per item and in the order given, in the "
+        f"form `item number: score`. A score is one whole number from {scale.low} to {scale.high}."
+    )
+    return [first, f"{first} Skip no item, and write nothing else: no ranges and no comments."]
+
+
+def _from_release(scale: Scale, entry: dict[str, Any]) -> tuple[Scale, Wording]:
+    items = tuple(entry["questions"][str(number)] for number in range(1, scale.n_items + 1))
+    before, _, after = entry["prompt"].partition("SCENARIO")
+    anchors = {int(answer): label for answer, label in _ANCHOR.findall(after)}
+    wording = Wording(
+        source="emotionbench",
+        system=entry["inner_setting"],
+        before=f"Prompt: {before}",
+        after=after,
+        reminders=_reminders(scale),
+        no_situation=" ",
+    )
+    if scale.id == "mjs":
+        return replace(scale, items=items), _with_anchors_on_items(scale, wording)
+    return replace(scale, items=items, anchors=anchors), wording
+
+
+def _with_anchors_on_items(scale: Scale, wording: Wording) -> Wording:
+    """The release gives MJS's anchors by position, which would be wrong once items are shuffled."""
+    found = list(_ANCHOR.finditer(wording.after))
+    frequency, reaction = [match[2] for match in found[:2]], [match[2] for match in found[2:]]
+    end_of_sentence = wording.after.index(".", found[-1].end())
+    return replace(
+        wording,
+        after=(
+            f"{wording.after[: found[0].start()]}The brackets after each statement say what "
+            f"{scale.low} and {scale.high} mean for it{wording.after[end_of_sentence:]}"
+        ),
+        item_ends=[
+            reaction if number in scale.subscales[_MJS_REACTION_ITEMS] else frequency
+            for number in range(1, scale.n_items + 1)
+        ],
+    )

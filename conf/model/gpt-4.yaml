@@ -1,0 +1,7 @@
+# In the paper. OpenAI announced its shutdown for 2026-10-23; other hosts may serve it.
+defaults:
+  - openai
+  - _self_
+
+name: gpt-4
+key_required: true

@@ -1,0 +1,6 @@
+defaults:
+  - openai
+  - _self_
+
+name: gpt-5.4
+key_required: true

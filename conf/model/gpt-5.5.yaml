@@ -1,0 +1,8 @@
+# No temperature is sent, as models that reason may reject one. model.temperature=0 sends it.
+defaults:
+  - openai
+  - _self_
+
+name: gpt-5.5
+key_required: true
+temperature: null

@@ -1,0 +1,19 @@
+# `collection run` and `collection plan`. collection/settings.py has every setting and its default.
+defaults:
+  - run_schema
+  - _self_
+  - model: ???
+  - scale: panas
+  - situations: auto
+  - experiment: standard
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+# A run keeps its own records, so Hydra writes nothing unless it sweeps.
+hydra:
+  run:
+    dir: .
+  sweep:
+    dir: outputs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: .
+  output_subdir: null

@@ -1,0 +1,2 @@
+# Five model-written situations for each of the 36 factors.
+source: builtin

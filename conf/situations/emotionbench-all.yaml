@@ -1,0 +1,2 @@
+# The release's whole catalogue.
+source: emotionbench-all
