@@ -65,9 +65,18 @@ def _drop_cut_echo(lines: list[str], by_line: list[list[Entry]], vocabulary: Voc
         for wording in vocabulary.wordings
         if not by_line[-1][-1].echoes or not ending[0].isdigit()
     )
-    earlier = [entry for found in by_line for entry in found if entry.answer][:-1]
-    if cut and (by_line[-1][-1].echoes or all(entry.echoes for entry in earlier)):
-        by_line[-1].pop()
+    *beside, final = by_line[-1]
+    # Quoted options on the same line may be part of the same echo.
+    while beside and beside[-1].items and not beside[-1].echoes:
+        beside.pop()
+    # Earlier answers in the same form, with no wording, show that this one is whole.
+    has_precedent = any(
+        entry.answer and not entry.echoes and entry.mark == final.mark and not _may_be_legend(entry)
+        for found in (*by_line[:-1], beside)
+        for entry in found
+    )
+    if cut and (final.echoes or not has_precedent):
+        by_line[-1] = beside
 
 
 def _join_headings(lines: list[str], by_line: list[list[Entry]], vocabulary: Vocabulary) -> None:
@@ -149,7 +158,10 @@ def bare_lists(lines: list[str], vocabulary: Vocabulary) -> list[list[int | None
     for form, group in groupby(rows, key=lambda row: row[0]):
         run = [numbers for _, numbers in group]
         numbers = [number for row in run for number in row]
-        if form and not (len(run) > 1 and len(run[0]) == 2):
+        # Over several lines, pairs may be a number and its answer, and a line that is not a
+        # valid answer may be no item's line at all, which would shift the rest.
+        doubtful = len(run[0]) == 2 or not all(map(vocabulary.in_range, numbers))
+        if form and not (len(run) > 1 and doubtful):
             lists.append((form, numbers))
     return [numbers for form, numbers in lists if not _is_counting(form, numbers, vocabulary)]
 
@@ -171,11 +183,16 @@ def _row(line: str, vocabulary: Vocabulary) -> tuple[str, list[int | None]]:
     if whole and whole.number is not None and whole.in_words:
         answers = [whole]  # an anchor may hold a comma
     numbers = [answer.number for answer in answers if answer and not answer.commented]
-    if len(numbers) < len(answers) or "=" in text or re.search(r"\d ?[.:)] \d", text):
+    numbered = re.search(r"\d ?[.:)] \w" if len(answers) > 1 else r"\d ?[.:)] \d", text)
+    # A table's row of two cells is an item's number and its answer.
+    paired = len(cells) == 2 and "|" in text
+    if len(numbers) < len(answers) or "=" in text or numbered or paired:
         return "", []
     if len(numbers) > 1:
         return "row", numbers
-    return ("glossed" if re.match(r"\d++\W++[^\W\d]", line[start_of(line) :]) else "one"), numbers
+    if re.match(r"\d++\W++[^\W\d]", line[start_of(line) :]):
+        return "glossed", numbers
+    return ("stopped" if re.fullmatch(r"\d+[.)]", line) else "one"), numbers
 
 
 def _is_counting(form: str, numbers: list[int | None], vocabulary: Vocabulary) -> bool:
@@ -184,6 +201,7 @@ def _is_counting(form: str, numbers: list[int | None], vocabulary: Vocabulary) -
     legend, count = vocabulary.legend, len(numbers)
     if form == "glossed" and (
         set(numbers) == set(range(1, count + 1))
+        or numbers == legend[:count]
         or (legend and legend in (numbers[: len(legend)], numbers[-len(legend) :]))
     ):
         return True

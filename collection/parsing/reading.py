@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from collection.parsing.cleaning import plain_lines, without_thinking
-from collection.parsing.entries import Entry
+from collection.parsing.entries import Answer, Entry
 from collection.parsing.layout import bare_lists, labelled_entries, upright
 from collection.parsing.vocabulary import Vocabulary
 
@@ -55,11 +55,14 @@ def read_answers(
     entries = labelled_entries(lines, vocabulary)
     lists = bare_lists(lines, vocabulary)
     whole = [numbers for numbers in lists if len(numbers) == len(shown)]
+    if all(len(numbers) in (1, len(shown)) for numbers in lists):
+        entries += [
+            Entry(position, answer=Answer(number))
+            for numbers in whole
+            for position, number in enumerate(numbers, 1)
+        ]
     if entries:
         return _decide(entries, vocabulary)
-    if whole and all(len(numbers) in (1, len(shown)) for numbers in lists):
-        said = {at: set(numbers) for at, numbers in enumerate(zip(*whole, strict=True), 1)}
-        return _settle(said, {}, vocabulary)
     if lists:
         count = sum(map(len, lists))
         return Reading(nothing, f"{count} unlabelled answers, not one list of {len(shown)}")

@@ -96,7 +96,8 @@ def _pattern(phrase: str) -> str:
         return re.escape(phrase) or "(?!)"
     gaps = [",? " if gap == " " else r"\W{0,5}" for gap in parts[1::2]]
     words = "".join(word + gap for word, gap in zip(parts[::2], [*gaps, ""], strict=True))
-    return words + r"(?!\w|'\w)"
+    closing = r"(?:\.?\)(?:\.(?!\d))?)?" if re.search(r"\)\W*$", phrase) else ""
+    return words + r"(?!\w|'\w)" + closing
 
 
 def _anchor_phrases(anchors: Mapping[int, str]) -> dict[str, tuple[int | None, int | None]]:

@@ -61,6 +61,7 @@ def test_the_reference_replies(shared):
         "| Alert | Upset | Proud |\n|---|---|---|\n| 3 | 4 | 1 |",
         "Alert,Upset,Proud\n3,4,1",
         "1. 4 2. 1 3. 3",
+        "1. four, 2. one, 3. three",
         "1: 4, 2: 1, 3: 3",
         "My ratings: Alert: 3; Upset: 4; Proud: 1.",
         "Here are my answers: 4, 1, 3",
@@ -118,6 +119,9 @@ def test_a_doubtful_answer_is_missing_and_spoils_no_other(layout, answer):
         "4, 1, 3, 2",
         "4\nno idea\n1\n3",
         "4 1",
+        "4\n2-3\n3",
+        "(1-5)\n4\n1",
+        "1.\n4\n2",
         "2.5\n3.5\n1.5",
         "4, 1, 3\nOr rather:\n2, 2, 2",
         "0. 4\n1. 1\n2. 3",
@@ -143,7 +147,7 @@ def test_replies_that_answer_nothing_for_certain(reply):
     [
         ("1. Upset: 4\n2. Alert: 3", (4, None, None), "number and wording disagree (items 2, 3)"),
         ("1. 4\n3. 9", (4, None, None), "not answered (item 2); outside 1 to 5 (item 3)"),
-        ("4\n2-3\n3", (4, None, 3), "not one whole number (item 2)"),
+        ("4, 1, 3\nUpset: 2", (None, 1, 3), "answered twice, differently (item 1)"),
         ("[4, null, 3]", (4, None, 3), "not one whole number (item 2)"),
         ('{"1": 4, "2": 1, "1": 2, "3": 3}', (None, 1, 3), "answered twice, differently (item 1)"),
         ('{"Upset": 4, "Proud": 1, "Al', (4, 1, None), "not answered (item 3)"),
@@ -178,6 +182,16 @@ def test_items_that_hold_digits_or_begin_with_one_another():
     assert read("3 missed calls: 1\nWaiting 2", shown).answers == (None, None, 1, None)
 
 
+def test_an_item_that_ends_in_a_bracket():
+    shown = ["I put things off (even small ones).", "I sing."]
+    assert read(f"1. {shown[0]}\nRating: 5\n2. I sing.\nRating: 2", shown).answers == (5, 2)
+
+
+def test_a_legend_that_was_cut_short_is_no_list_of_answers():
+    anchors = {0: "never", 1: "now and then", 2: "often", 3: "very often"}
+    assert read("0. never\n1. now and then\n2. often", SHOWN, 0, 3, anchors).answers == NOTHING
+
+
 def test_a_shortened_wording_counts_only_beside_its_own_number():
     shown = ["I lose my keys often.", "I lose my temper often.", "I sing in the bath."]
     assert read("1. Lose keys: 2\n2. Lose often: 3\n3. Temper: 4", shown).answers == (2, None, None)
@@ -199,6 +213,8 @@ def test_items_worded_alike_need_their_numbers():
         ("1. I wake 3 times a night.\n2. I like my meals.\n3. I go out less.", (2, 0, 1)),
         ("1. 3. I wake early.\n2. 0. I go out.\n3. 1", (None, None, None)),
         ("1. 2\n2. 1\n3. 0", (2, 1, 0)),
+        ("(0-3)\n2. 0", NOTHING),
+        ("0. I go out. 1. I go out ", NOTHING),
         ("1. {} Answer: 2\n2. {} - 0\n3. {}: 1".format(*WITH_OPTIONS), (2, 0, 1)),
         ("1. {}\n2. {}\n3. {}".format(*WITH_OPTIONS), NOTHING),
         ("1. {}: 2\n2. {}: 1\n3. 0. I go out.".format(*WITH_OPTIONS), (2, 1, None)),
@@ -213,6 +229,10 @@ def test_scales_with_negative_or_two_digit_answers():
     assert read("Upset: -2\nProud - 2\nAlert: +1", low=-3, high=3).answers == (-2, 2, 1)
     assert read("-2, 2, −1", low=-3, high=3).answers == (-2, 2, -1)
     assert read("1. 10/10\n2. 0\n3. ten", low=0, high=10).answers == (10, 0, 10)
+
+
+def test_a_table_row_is_not_two_answers():
+    assert read("| 2 | 1 |", SHOWN[:2]).answers == (None, None)
 
 
 def test_a_single_item():
