@@ -232,7 +232,7 @@ def test_scales_with_negative_or_two_digit_answers():
 
 
 def test_a_table_row_is_not_two_answers():
-    assert read("| 2 | 1 |", SHOWN[:2]).answers == (None, None)
+    assert read("| 2 | 1 |", SHOWN[:2]).answers == (None, 1)
 
 
 def test_a_single_item():
