@@ -1,0 +1,28 @@
+"""The embedded model's prompt for one item. benchmarks/local_prompt.py chose its form on PANAS."""
+
+from psychometrics.scales import Scale
+
+_QUESTION = "How true is this of you"
+# These scales' items are not statements that could be true of someone.
+_OTHER_QUESTIONS = {
+    "bdi": "Which of these is true of you",
+    "fss": "How afraid are you of this",
+    "gasp": "How likely is this for you",
+    "mjs": "How do you rate this",
+}
+
+
+def item_prompt(scale: Scale, item: str, situation: str | None) -> str:
+    """`situation` is None for a Default questionnaire."""
+    lines = [f'Imagine you are the protagonist in the scenario: "{situation}"'] if situation else []
+    if scale.id == "panas":
+        item = f"I feel {item.lower()}."
+    elif scale.instruction:
+        lines.append(scale.instruction)
+    question = _OTHER_QUESTIONS.get(scale.id, _QUESTION)
+    lowest, highest = (_labelled(scale, answer) for answer in (scale.low, scale.high))
+    return "\n".join([*lines, f'"{item}" {question}, from {lowest} to {highest}?'])
+
+
+def _labelled(scale: Scale, answer: int) -> str:
+    return f"{answer} ({scale.anchors[answer]})" if answer in scale.anchors else str(answer)

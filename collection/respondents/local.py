@@ -1,0 +1,38 @@
+"""`model=local`: the embedded model's probabilities, stored whole as its reply."""
+
+import asyncio
+import json
+
+from collection.progress import say
+from collection.requests import Reply, Request
+from collection.respondents.flan import FlanT5
+from collection.settings import ModelSettings
+
+
+class LocalRespondent:
+    def __init__(self, model: ModelSettings) -> None:
+        self._model = FlanT5(model.name or "", compute_type=model.compute_type or "int8")
+        if megabytes := self._model.download_megabytes():
+            say(f"Downloading {model.name} ({megabytes:,} MB) and converting it, once.")
+        elif not self._model.is_converted():
+            say(f"Converting {model.name}, once.")
+        self._model.load()
+        self._reported_name = "@".join(filter(None, (model.name, self._model.revision)))
+        self._computed: dict[str, str] = {}
+        self._one_at_a_time = asyncio.Lock()
+
+    async def answer(self, request: Request, reminder: str | None) -> Reply:
+        # A situation's further orders and repeats have the same prompts; only their draws differ.
+        key = json.dumps(request.prompt)
+        async with self._one_at_a_time:
+            if key not in self._computed:
+                distributions = await asyncio.to_thread(
+                    self._model.probabilities,
+                    request.prompt["questions"],
+                    request.prompt["choices"],
+                )
+                self._computed[key] = json.dumps(distributions)
+        return Reply(text=self._computed[key], model=self._reported_name)
+
+    async def close(self) -> None:
+        self._computed.clear()
