@@ -1,18 +1,43 @@
 """Analyse questionnaire answers from models and people."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from psychometrics.errors import EvokedError, InputError, InsufficientDataError
+from psychometrics.models.settings import Priors, Sampling
 from psychometrics.readers import read_responses
 from psychometrics.responses import Responses
 from psychometrics.scales import Scale, load_scale
 from psychometrics.situations import Situation
 
+if TYPE_CHECKING:
+    from psychometrics.classical import ttest
+    from psychometrics.fitting import fit
+
 __all__ = [
     "EvokedError",
     "InputError",
     "InsufficientDataError",
+    "Priors",
     "Responses",
+    "Sampling",
     "Scale",
     "Situation",
+    "fit",
     "load_scale",
     "read_responses",
+    "ttest",
 ]
+
+# Imported on first use, so that reading a file or asking for --help loads no sampler.
+_MODULE_OF = {"fit": "fitting", "ttest": "classical"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -21,6 +21,8 @@ _FLAGS_WITH_A_VALUE = {
     *("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp"),
     *("--cfg", "-c", "--package", "-p"),
 }
+_SWEEP_FLAGS = {"-m", "--multirun"}
+_FLAGS = {*_FLAGS_WITH_A_VALUE, *_SWEEP_FLAGS, "--resolve", "--info", "--hydra-help"}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,11 @@ def settings_error(error: BaseException) -> InputError:
     message = ": ".join(dict.fromkeys(line for line in lines if line))
     if unknown := re.search(r"Could not override '(.+?)'", message):
         message = f"there is no setting {unknown[1]!r}"
-    if options := getattr(error, "options", None):
+    options = getattr(error, "options", None)
+    if group := re.search(r"You must specify '(\w+)'", message):
+        message = f"add {group[1]}=NAME"
+        options = sorted(path.stem for path in (CONF / group[1]).glob("*.yaml"))
+    if options:
         message += f". Choose from: {', '.join(options)}"
     return InputError(f"Bad settings: {message}. The command's --help lists the settings.")
 
@@ -96,9 +102,13 @@ def literal(text: str) -> str:
     )
 
 
+def is_sweep(overrides: Sequence[str]) -> bool:
+    return not _SWEEP_FLAGS.isdisjoint(overrides)
+
+
 def with_literal_text(overrides: Sequence[str], text_settings: Sequence[str]) -> list[str]:
     """Quote the values of `text_settings`. In a sweep, commas still separate the jobs."""
-    sweep = bool({"-m", "--multirun"} & set(overrides))
+    sweep = is_sweep(overrides)
     quoted = []
     for override in overrides:
         key, equals, value = override.partition("=")
@@ -126,6 +136,11 @@ def _split(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
         if argument in _FLAGS_WITH_A_VALUE:
             flags += [argument, next(remaining, "")]
         elif argument.startswith("-"):
+            if (flag := argument.partition("=")[0]) not in _FLAGS:
+                raise InputError(
+                    f"There is no flag {flag}. Settings are written name=value, and the "
+                    "command's --help lists them."
+                )
             flags.append(argument)
         elif "=" not in argument or os.path.exists(argument):  # noqa: PTH110 (never raises)
             inputs.append(Path(argument))
@@ -136,9 +151,16 @@ def _split(arguments: Sequence[str]) -> tuple[list[Path], list[str]]:
 
 def _run(command: Command, arguments: Sequence[str]) -> None:
     inputs, overrides = _split(arguments)
+    errors: list[Exception] = []
 
     def job(config: DictConfig) -> None:
-        command.function(OmegaConf.to_object(config), inputs)
+        try:
+            command.function(OmegaConf.to_object(config), inputs)
+        except Exception as error:
+            # Hydra heads an error with the job's overrides, which only a sweep has use for.
+            if is_sweep(overrides):
+                raise
+            errors.append(error)
 
     before = sys.argv
     sys.argv = [before[0], *with_literal_text(command.rewrite(overrides), command.text_settings)]
@@ -147,3 +169,5 @@ def _run(command: Command, arguments: Sequence[str]) -> None:
         hydra.main(str(CONF), command.config, version_base="1.3")(job)()
     finally:
         sys.argv = before
+    if errors:
+        raise errors[0]

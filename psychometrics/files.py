@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
+import platformdirs
+
 _PACKAGE = Path(__file__).resolve().parent
 
 
@@ -17,6 +20,11 @@ def _shipped(name: str) -> Path:
 
 CONF = _shipped("conf")
 DATA = _shipped("data")
+
+
+def cache_folder() -> Path:
+    """For downloads and compiled models. Whatever is in it can be made again."""
+    return Path(os.environ.get("EVOKED_CACHE") or platformdirs.user_cache_dir("evoked"))
 
 
 def shipped_rows(name: str) -> list[dict[str, str]]:
@@ -35,3 +43,9 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write UTF-8 CSV at full precision."""
+    with replacing(path) as partial:
+        table.to_csv(partial, index=False, lineterminator="\n")

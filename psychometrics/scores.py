@@ -93,7 +93,9 @@ def _design(sample: Responses) -> pd.DataFrame:
     evoked = rows["condition"] == "evoked"
     for level in ("emotion", "factor"):
         if (rows.loc[evoked, level] != "").any():
-            stand_in = UNNAMED if level == "emotion" else (rows["emotion"] + " " + UNNAMED).str.strip()
+            stand_in = (
+                UNNAMED if level == "emotion" else (rows["emotion"] + " " + UNNAMED).str.strip()
+            )
             rows[level] = rows[level].mask(rows[level] == "", stand_in)
     rows["situation"] = rows["situation"].replace("", UNNAMED)
 
@@ -118,9 +120,11 @@ def _rank(names: pd.Series) -> pd.Series:
 
 
 def groups(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """Level, name and rows of each group that is reported: overall, emotions, factors."""
+    """Level, name and rows of each group: overall, then each emotion and its factors."""
     yield "overall", "overall", table
-    for level in ("emotion", "factor"):
-        for name, rows in table.groupby(level, sort=False):
-            if name:
-                yield level, name, rows
+    for emotion, of_emotion in table.groupby("emotion", sort=False):
+        if emotion:
+            yield "emotion", emotion, of_emotion
+        for factor, rows in of_emotion.groupby("factor", sort=False):
+            if factor:
+                yield "factor", factor, rows

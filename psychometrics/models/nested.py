@@ -8,7 +8,7 @@ leaves gives the marginal likelihood, and one pass back down gives draws. Both t
 The same code runs on PyTensor variables, for NUTS, and on NumPy arrays with a column per draw.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,10 @@ def parents_of(situations: pd.DataFrame) -> dict[str, np.ndarray]:
         "emotion_of_factor": emotion_of_factor,
         "root_of_emotion": np.zeros(emotion.max() + 1, dtype=int),
     }
+
+
+def parents_in(data: Mapping[str, Array]) -> list[Array]:
+    return [data["factor_of_situation"], data["emotion_of_factor"], data["root_of_emotion"]]
 
 
 def upward(leaves: Any, parents: Sequence[Array], variances: Sequence[Any]) -> list[Any]:

@@ -14,21 +14,31 @@ from functools import cached_property
 import numpy as np
 import pytensor.tensor as pt
 
-from psychometrics.models.nested import Array
+from psychometrics.models.nested import Array, Evidence
 from psychometrics.models.settings import Priors
 from psychometrics.models.statistics import Statistics
+
+SDS = ("situation", "factor", "emotion", "order", "default", "residual")
+_BY_SITUATION = ("evoked_mean", "own_default", "weight")
+
+
+def prior_scales(statistics: Statistics, priors: Priors) -> dict[str, float]:
+    """The half-normal scale of each SD, in points. A level that is dropped has 0."""
+    levels = {name: priors.level_sd * (name in statistics.levels) for name in SDS[:4]}
+    shares = levels | dict.fromkeys(SDS[4:], priors.residual_sd)
+    return {name: share * statistics.range for name, share in shares.items()}
 
 
 def observation_data(statistics: Statistics, priors: Priors) -> dict[str, np.ndarray]:
     """What `Observation` reads. Scores are centred on the middle of their range."""
-    middle = (statistics.low + statistics.high) / 2
+    middle = statistics.middle
     situations = statistics.situations
     evoked, cross, default = statistics.within_scatter
     data = {
         "evoked_mean": situations["adjusted_mean"] - middle,
         "own_default": situations["own_default"] - middle,
         "weight": 1 / situations["noise"],
-        "n_situations": len(situations),
+        "n_situations": (situations["n"] > 0).sum(),
         "order_contrast": statistics.order_contrasts,
         "order_noise": statistics.order_noise,
         "order_share": 1 / statistics.n_orders if statistics.n_orders else 0,
@@ -42,6 +52,7 @@ def observation_data(statistics: Statistics, priors: Priors) -> dict[str, np.nda
         "within_cross": cross,
         "within_default": default,
         "mean_prior_variance": (priors.mean * statistics.range) ** 2,
+        "prior_scale": list(prior_scales(statistics, priors).values()),
     }
     return {name: np.array(values, dtype=float) for name, values in data.items()}
 
@@ -51,23 +62,33 @@ class Observation:
     """Works on PyTensor variables, and on arrays with a row a situation and a column a draw."""
 
     data: Mapping[str, Array]
-    default_sd: Array
-    residual_sd: Array
-    """Like `default_sd`, before rounding."""
-    order_sd: Array
+    relative_sd: Array
+    """Each of `SDS`, as a multiple of its prior's scale. They are SDs before rounding."""
     correlation: Array
+
+    @classmethod
+    def of_draws(
+        cls, data: Mapping[str, np.ndarray], relative_sd: np.ndarray, correlation: np.ndarray
+    ) -> "Observation":
+        columns = {name: data[name][:, None] for name in _BY_SITUATION}
+        return cls({**data, **columns}, relative_sd, correlation)
+
+    @cached_property
+    def sd(self) -> dict[str, Array]:
+        scale = self.data["prior_scale"]
+        return {name: self.relative_sd[i] * scale[i] for i, name in enumerate(SDS)}
 
     @cached_property
     def default_variance(self) -> Array:
-        return self.default_sd**2 + self.data["rounding"]
+        return self.sd["default"] ** 2 + self.data["rounding"]
 
     @cached_property
     def evoked_variance(self) -> Array:
-        return self.residual_sd**2 + self.data["rounding"]
+        return self.sd["residual"] ** 2 + self.data["rounding"]
 
     @cached_property
     def covariance(self) -> Array:
-        return self.data["paired"] * self.correlation * self.default_sd * self.residual_sd
+        return self.data["paired"] * self.correlation * self.sd["default"] * self.sd["residual"]
 
     @cached_property
     def slope(self) -> Array:
@@ -103,7 +124,7 @@ class Observation:
     @cached_property
     def shared_error_variance(self) -> Array:
         """From not knowing mu, and from the mean effect of the shared orders."""
-        of_orders = self.data["order_share"] * self.order_sd**2
+        of_orders = self.data["order_share"] * self.sd["order"] ** 2
         return (1 - self.slope) ** 2 * self.mu_variance + of_orders
 
     @cached_property
@@ -111,12 +132,23 @@ class Observation:
         """Of the root of the tree: the overall shift `delta` plus the shared error."""
         return self.data["mean_prior_variance"] + self.shared_error_variance
 
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.precision, self.precision * self.estimate)
+
+    @property
+    def variances(self) -> list[Array]:
+        """Of the tree's levels, from the situations to the root."""
+        return [*(self.sd[level] ** 2 for level in SDS[:3]), self.root_variance]
+
     def log_likelihood(self) -> Array:
         """All that does not depend on the true shifts, up to a constant."""
         data, slope = self.data, self.slope
         of_mean = data["mean_prior_variance"] + self.default_variance / data["n_default"]
-        within = data["within_evoked"] - slope * (2 * data["within_cross"] - slope * data["within_default"])
-        of_contrasts = self.order_sd**2 + self.noise_variance * data["order_noise"]
+        within = data["within_evoked"] - slope * (
+            2 * data["within_cross"] - slope * data["within_default"]
+        )
+        of_contrasts = self.sd["order"] ** 2 + self.noise_variance * data["order_noise"]
         return (
             _normal(data["n_default"] - 1, data["default_scatter"], self.default_variance)
             + _normal(1, data["default_mean"] ** 2, of_mean)

@@ -45,6 +45,8 @@ class Sampling:
         }
         for name, (least, most) in limits.items():
             if not least <= getattr(self, name) <= most:
-                raise InputError(f"{name} must be from {least} to {most:,}, not {getattr(self, name)}.")
+                raise InputError(
+                    f"{name} must be from {least} to {most:,}, not {getattr(self, name)}."
+                )
         if not 0 < self.interval < 1:
             raise InputError(f"interval is a probability, such as 0.95; not {self.interval}.")

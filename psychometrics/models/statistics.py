@@ -4,15 +4,15 @@
 text, so they are also what data/ ships of the release.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from psychometrics.errors import InsufficientDataError
 from psychometrics.models.run_noise import summarise_runs
 from psychometrics.scores import Label, Scores
-
-LEVELS = ("emotion", "factor", "situation")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,22 @@ class Statistics:
     """Independent estimates of contrasts between shared orders; empty if orders are not shared."""
     order_noise: tuple[float, ...] = ()
     """Their variances, in residual variances."""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     @property
     def range(self) -> float:
         return self.high - self.low
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+    @cached_property
+    def levels(self) -> dict[str, int]:
+        """The number of members of each level. A level with one member is dropped."""
+        answered = self.situations[self.situations["n"] > 0]
+        sizes = {level: answered[level].nunique() for level in ("emotion", "factor", "situation")}
+        return {name: size for name, size in (sizes | {"order": self.n_orders}).items() if size > 1}
 
     @property
     def rounding_variance(self) -> float:
@@ -61,6 +72,11 @@ class Statistics:
     @property
     def observed_shifts(self) -> np.ndarray:
         return (self.situations["mean"] - self.situations["own_default"]).to_numpy()
+
+    def is_like(self, other: "Statistics") -> bool:
+        """Whether both are scores on the same subscale."""
+        mine, theirs = ((each.label[2:], each.low, each.high) for each in (self, other))
+        return mine == theirs
 
 
 def summarise(scores: Scores) -> Statistics:
@@ -80,8 +96,11 @@ def summarise(scores: Scores) -> Statistics:
         default, evoked = _mean_of_repeats(default), _mean_of_repeats(evoked)
         if len(default) + len(evoked) < len(scores.default) + len(scores.evoked):
             notes.append("Repeats of one item order are not independent, and count as one run.")
-    if _has_two_peaks(default["score"].to_numpy(), high - low):
-        notes.append("Default scores have two peaks, so their mean describes few questionnaires.")
+    if len(evoked) < 2:
+        raise InsufficientDataError(
+            "there is one Evoked score, so its noise is unknown. Ask more orders or situations."
+        )
+    notes += _notes_on_spread(default["score"].to_numpy(), evoked["score"].to_numpy(), low, high)
 
     by_situation = evoked.groupby("situation", sort=False)
     situations = by_situation[["emotion", "factor", "text_id"]].first()
@@ -130,7 +149,9 @@ def _notes_on_people(scores: Scores, own: pd.Series | None) -> list[str]:
     if scores.are_people and own is None:
         notes.append("Most people lack a Default of their own, so conditions are not paired.")
     if own is not None and own.isna().any():
-        notes.append(f"{own.isna().sum()} Evoked scores are left out, as their person has no Default.")
+        notes.append(
+            f"{own.isna().sum()} Evoked scores are left out, as their person has no Default."
+        )
     if scores.are_people and scores.evoked["person"].duplicated().any():
         notes.append(
             "Some people answered Evoked more than once. The model takes those answers as "
@@ -149,16 +170,34 @@ def _mean_of_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(score=rows["score"].groupby([prompt, order]).transform("mean"))[~repeats]
 
 
-def _has_two_peaks(values: np.ndarray, span: float) -> bool:
-    """Whether the best cut in two leaves distant, tight groups that each hold a fair share."""
+def _notes_on_spread(default: np.ndarray, evoked: np.ndarray, low: float, high: float) -> list[str]:
+    notes = []
+    if len(default) == 1:
+        notes.append("There is one Default score, so the width of every interval rests on a prior.")
+    for condition, scores in (("Default", default), ("Evoked", evoked)):
+        if len(scores) > 1 and np.ptp(scores) == 0:
+            end = {low: ", the lowest possible", high: ", the highest possible"}.get(scores[0], "")
+            notes.append(f"Every {condition} score is {scores[0]:g}{end}.")
+    if _has_two_peaks(default, low, high):
+        notes.append("Default scores have two peaks, so their mean describes few questionnaires.")
+    return notes
+
+
+def _has_two_peaks(values: np.ndarray, low: float, high: float) -> bool:
+    """Whether scores pile up at both ends, or fall into two distant and tight groups."""
     ordered = np.sort(values)
     n = len(ordered)
-    if n < 20 or np.ptp(ordered) == 0:
+    if n < 20 or len(np.unique(ordered)) == 1:
         return False
+    near = (high - low) / 20
+    at_ends = min((ordered <= low + near).mean(), (ordered >= high - near).mean())
+    if at_ends >= 0.15 and ordered.std() > 0.31 * (high - low):  # A uniform's SD is 0.29.
+        return True
     below = np.arange(1, n)
     running = np.cumsum(ordered)[:-1]
     gap = (ordered.sum() - running) / (n - below) - running / below
     explained = below * (n - below) / n**2 * gap**2 / ordered.var()
     cut = explained.argmax()
+    distant = gap[cut] > (high - low) / 4
     # The best cut explains 64% of a normal's variance, and 75% of a uniform's.
-    return bool(explained[cut] > 0.78 and gap[cut] > span / 4 and 0.15 < below[cut] / n < 0.85)
+    return bool(explained[cut] > 0.85 and distant and 0.15 < below[cut] / n < 0.85)

@@ -1,0 +1,108 @@
+"""Summaries of draws, with rank-normalised R-hat and ESS (Vehtari et al., 2021).
+
+ArviZ takes quantities one by one, which for a fit's hundreds costs several times the sampling.
+These are the same estimators on all at once, and the tests hold them to ArviZ's values.
+"""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import fft, special
+
+ESTIMATES = ["mean", "sd", "lower", "upper"]
+DIAGNOSTICS = ["r_hat", "ess_bulk", "ess_tail"]
+_QUANTITIES_AT_ONCE = 64
+
+
+def summarise_draws(posterior: xr.Dataset, interval: float) -> pd.DataFrame:
+    """A row for each variable and combination of its coordinates, which become columns."""
+    rows, blocks = [], []
+    for name, variable in posterior.items():
+        values = variable.transpose(..., "chain", "draw")
+        dims = values.dims[:-2]
+        rows += [
+            {"variable": name, **dict(zip(dims, place, strict=True))}
+            for place in product(*(values[dim].to_numpy().tolist() for dim in dims))
+        ]
+        blocks.append(values.to_numpy().reshape(-1, *values.shape[-2:]))
+    draws = np.concatenate(blocks)
+    numbers = [
+        _summary(draws[start : start + _QUANTITIES_AT_ONCE], interval)
+        for start in range(0, len(draws), _QUANTITIES_AT_ONCE)
+    ]
+    table = pd.DataFrame(np.concatenate(numbers), columns=ESTIMATES + DIAGNOSTICS)
+    return pd.concat([pd.DataFrame(rows), table], axis=1)
+
+
+def estimate(draws: np.ndarray, interval: float, prefix: str = "") -> dict[str, float]:
+    """The mean and the equal-tailed interval of one quantity."""
+    lower, upper = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2])
+    values = {"mean": draws.mean(), "lower": lower, "upper": upper}
+    return {prefix + name: float(value) for name, value in values.items()}
+
+
+def _summary(draws: np.ndarray, interval: float) -> np.ndarray:
+    flat = draws.reshape(len(draws), -1)
+    ordered = np.sort(flat)
+    tail = (1 - interval) / 2
+    lower, upper, low, median, high = (
+        _quantile(ordered, share) for share in (tail, 1 - tail, 0.05, 0.5, 0.95)
+    )
+    half = draws.shape[-1] // 2
+    split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    bulk = _normal_scores(split)
+    folded = _normal_scores(np.abs(split - median[:, None, None]))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        diagnostics = np.array(
+            [
+                np.maximum(_r_hat(bulk), _r_hat(folded)),
+                _ess(bulk),
+                np.fmin(*(_ess(split <= cut[:, None, None]) for cut in (low, high))),
+            ]
+        )
+    # A quantity that is fixed, or undefined, has nothing to converge to.
+    diagnostics[:, ~(ordered[:, -1] > ordered[:, 0])] = np.nan
+    return np.array([flat.mean(1), flat.std(1, ddof=1), lower, upper, *diagnostics]).T
+
+
+def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    whole, part = divmod(share * (ordered.shape[1] - 1), 1)
+    below, above = ordered[:, int(whole)], ordered[:, min(int(whole) + 1, ordered.shape[1] - 1)]
+    return np.where(np.isnan(ordered[:, -1]), np.nan, below + part * (above - below))
+
+
+def _normal_scores(draws: np.ndarray) -> np.ndarray:
+    flat = draws.reshape(len(draws), -1)
+    size = flat.shape[1]
+    by_rank = special.ndtri((np.arange(1, size + 1) - 3 / 8) / (size + 1 / 4))
+    scores = np.empty(flat.shape, np.float32)
+    np.put_along_axis(scores, np.argsort(flat), by_rank.astype(np.float32), axis=1)
+    return scores.reshape(draws.shape)
+
+
+def _r_hat(draws: np.ndarray) -> np.ndarray:
+    n = draws.shape[-1]
+    within = draws.var(-1, ddof=1).mean(-1)
+    return np.sqrt((n - 1) / n + draws.mean(-1).var(-1, ddof=1) / within)
+
+
+def _ess(draws: np.ndarray) -> np.ndarray:
+    """Geyer's initial monotone sequence, over (quantity, chain, draw)."""
+    _, chains, n = draws.shape
+    means = draws.mean(-1, keepdims=True, dtype=np.float32)
+    padded = fft.next_fast_len(2 * n, real=True)
+    spectrum = fft.rfft(draws - means, padded)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(1)
+    autocovariance = fft.irfft(power, padded)[:, :n].astype(float) / n
+    total = autocovariance[:, :1] + means.var(1, ddof=1)
+    rho = 1 - (autocovariance[:, :1] * n / (n - 1) - autocovariance) / total
+    rho[:, 0] = 1
+    even = rho[:, : n - 2 : 2]
+    pairs = even + rho[:, 1 : n - 1 : 2]
+    kept = np.logical_and.accumulate(pairs > 0, axis=1)
+    kept[:, -1] = False
+    last = even[np.arange(len(even)), kept.sum(1)]
+    time = 2 * (np.minimum.accumulate(pairs, axis=1) * kept).sum(1) - 1 + np.maximum(last, 0)
+    return chains * n / np.maximum(time, 1 / np.log10(chains * n))

@@ -1,0 +1,106 @@
+"""Many fits: running them side by side, finding one, and writing them all."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from psychometrics.errors import InputError, InsufficientDataError
+from psychometrics.models.sampling import Fit, M, available_cores
+from psychometrics.models.settings import Sampling
+from psychometrics.progress import progress_bar
+from psychometrics.scores import Label
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(Generic[M]):
+    """A fit for each respondent, arm and subscale. Iterate over it, or take one with `get`."""
+
+    fits: tuple[Fit[M], ...]
+    skipped: tuple[tuple[Label, str], ...] = ()
+    """What could not be fitted, and why."""
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self.fits)
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        """All that a reader of the results should know, a row a note."""
+        rows = [(*fit.label, note) for fit in self.fits for note in fit.notes]
+        rows += [(*label, f"Not fitted: {reason}") for label, reason in self.skipped]
+        return pd.DataFrame(rows, columns=[*Label._fields, "note"])
+
+    def get(self, **label: str) -> Fit[M]:
+        """The one fit with this respondent, arm, scale or subscale: `get(subscale="overall")`."""
+        found = [fit for fit in self.fits if label.items() <= fit.label._asdict().items()]
+        if len(found) != 1:
+            choices = "; ".join(str(fit.label) for fit in (found or self.fits)[:20])
+            raise InputError(f"{len(found)} fits match {label}. Choose one of: {choices}.")
+        return found[0]
+
+    def save_draws(self, folder: Path, prefix: str = "") -> None:
+        for fit in self.fits:
+            fit.save(folder / f"{prefix}{_file_name(fit.label)}.nc")
+
+    def __iter__(self) -> Iterator[Fit[M]]:
+        return iter(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def __repr__(self) -> str:
+        failed = sum(not fit.converged for fit in self.fits)
+        return f"<{len(self)} fits; {failed} not converged; {len(self.skipped)} skipped>"
+
+
+def build_each(
+    build: Callable[[T], R], sources: Iterable[tuple[Label, T]]
+) -> tuple[list[R], list[tuple[Label, str]]]:
+    """What could be built, and the reasons for the rest. It is an error if nothing could."""
+    built, skipped = [], []
+    for label, source in sources:
+        try:
+            built.append(build(source))
+        except InsufficientDataError as error:
+            skipped.append((label, str(error)))
+    if skipped and not built:
+        raise InsufficientDataError("Nothing can be fitted. {}: {}".format(*skipped[0]))
+    return built, skipped
+
+
+def fit_each(models: Sequence[M], sampling: Sampling | None) -> tuple[Fit[M], ...]:
+    """Fit on all cores: a fit on each if there are enough fits, else chains on each."""
+    if models:
+        models[0].form.compiled(models[0].data)
+    cores = max(available_cores() // max(len(models), 1), 1)
+    return tuple(in_parallel(lambda model: model.fit(sampling, cores=cores), models, "Fitting"))
+
+
+def in_parallel(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:
+    """Threads suffice, as nutpie and NumPy release the interpreter's lock."""
+    pool = ThreadPoolExecutor(available_cores())
+    try:
+        with threadpool_limits(1), progress_bar(len(jobs), desc=description, delay=3) as bar:
+            results = []
+            for result in pool.map(work, jobs):
+                results.append(result)
+                bar.update()
+            return results
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _file_name(label: Label) -> str:
+    """Readable, and by its hash distinct even where names differ only in case or punctuation."""
+    words = re.sub(r"[^A-Za-z0-9._]+", "-", "-".join(filter(None, label))).strip(".-")
+    return f"{words[:120]}-{hashlib.sha256(repr(tuple(label)).encode()).hexdigest()[:6]}"

@@ -1,0 +1,63 @@
+"""The statistics of the release's people and models that ship in data/."""
+
+import json
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from psychometrics.files import DATA, replacing
+from psychometrics.models.statistics import Statistics, summarise
+from psychometrics.responses import Responses
+from psychometrics.scores import Label, scores_by_subscale
+
+RELEASED = " (released)"
+"""Ends each shipped respondent's name, so that none is taken for a user's run."""
+PEOPLE = "human" + RELEASED
+_DIGITS = 10
+
+
+@cache
+def released_statistics() -> tuple[Statistics, ...]:
+    """Every released respondent on every subscale that it answered."""
+    table = pd.read_csv(DATA / "norms.csv")
+    factor = table["situation"].str.partition("_")[0]
+    table = table.assign(
+        factor=factor, emotion=factor.str.partition("-")[0], text_id=table["situation"]
+    )
+    keys = ["respondent", "scale", "subscale"]
+    situations = dict(list(table.groupby(keys)))
+    released = []
+    for record in json.loads((DATA / "norms.json").read_text(encoding="utf-8")):
+        respondent, scale, subscale = key = tuple(record.pop(name) for name in keys)
+        released.append(
+            Statistics(
+                label=Label(respondent + RELEASED, "", scale, subscale),
+                situations=situations[key].drop(columns=keys).reset_index(drop=True),
+                **{k: tuple(v) if isinstance(v, list) else v for k, v in record.items()},
+            )
+        )
+    return tuple(released)
+
+
+def write_norms(release: Responses, folder: Path) -> None:
+    """Write norms.csv, with a row a situation, and norms.json, with the rest."""
+    tables, records = [], []
+    for statistics in map(summarise, scores_by_subscale(release)):
+        label = {key: value for key, value in statistics.label._asdict().items() if key != "arm"}
+        own = statistics.situations.drop(columns=["emotion", "factor", "text_id"])
+        tables.append(own.assign(**label)[[*label, *own.columns]])
+        rest = [
+            each.name for each in fields(statistics) if each.name not in ("label", "situations")
+        ]
+        records.append(label | {name: getattr(statistics, name) for name in rest})
+    with replacing(folder / "norms.csv") as partial:
+        pd.concat(tables).to_csv(
+            partial, index=False, float_format=f"%.{_DIGITS}g", lineterminator="\n"
+        )
+    rounded = json.loads(
+        json.dumps(records), parse_float=lambda x: float(f"{float(x):.{_DIGITS}g}")
+    )
+    with replacing(folder / "norms.json") as partial:
+        partial.write_text("[\n" + ",\n".join(map(json.dumps, rounded)) + "\n]\n", encoding="utf-8")

@@ -1,0 +1,191 @@
+"""NUTS for every model, and the one gate that every fit must pass."""
+
+import dataclasses
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import nutpie
+import pandas as pd
+import xarray as xr
+
+from psychometrics.files import replacing
+from psychometrics.models.compiling import Form
+from psychometrics.models.diagnostics import summarise_draws
+from psychometrics.models.settings import Sampling
+from psychometrics.scores import Label
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+
+Parameters = Mapping[str, np.ndarray]
+"""What NUTS drew. The last axis runs over the draws of one chain after another."""
+Quantities = dict[str, tuple[tuple[str, ...], np.ndarray]]
+"""Each variable's dimensions and values. The last axis, of draws, is not named."""
+
+
+class Model(ABC):
+    """A model with its data. Constructing one never samples."""
+
+    label: Label
+    notes: tuple[str, ...] = ()
+    """What a reader of its results should know."""
+    target_accept = 0.85
+
+    @property
+    @abstractmethod
+    def form(self) -> Form: ...
+
+    @property
+    @abstractmethod
+    def data(self) -> Mapping[str, np.ndarray]: ...
+
+    @property
+    @abstractmethod
+    def coords(self) -> Mapping[str, list[Any]]: ...
+
+    @abstractmethod
+    def quantities(self, parameters: Parameters, rng: np.random.Generator) -> Quantities:
+        """All that is reported, with the integrated effects drawn given the parameters."""
+
+    @abstractmethod
+    def table(self, summary: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `summarise_draws`, laid out as users get them."""
+
+    def pymc_model(self) -> Any:
+        """The `pm.Model` that NUTS runs on."""
+        return self.form.pymc_model(self.data)
+
+    def fit(self, sampling: Sampling | None = None, *, cores: int | None = None) -> "Fit[Self]":
+        """Sample, and if the gate is not passed, once more with longer and finer tuning."""
+        sampling = sampling or Sampling()
+        first = _attempt(self, sampling, cores, retry=False)
+        return first if first.converged else _attempt(self, sampling, cores, retry=True)
+
+
+M = TypeVar("M", bound=Model, covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Generic[M]):
+    """A model's posterior. Read `table`, and `posterior` for the draws."""
+
+    model: M
+    sampling: Sampling
+    parameters: Parameters
+    diverging: np.ndarray
+    table: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    problems: tuple[str, ...] = ()
+    """How the fit failed the gate; empty if it passed."""
+
+    @property
+    def label(self) -> Label:
+        return self.model.label
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        failed = (
+            f"NOT CONVERGED ({'; '.join(self.problems)}). Do not report these numbers; "
+            "raise draws= and tune=."
+        )
+        return self.model.notes if self.converged else (failed, *self.model.notes)
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        """The draws of every quantity. They are rebuilt alike each time, which saves memory."""
+        rng = np.random.default_rng(seed_for(self.sampling.seed, self.label, "effects"))
+        chains, draws = self.diverging.shape
+        variables = {
+            name: ((*dims, "chain", "draw"), values.reshape(*values.shape[:-1], chains, draws))
+            for name, (dims, values) in self.model.quantities(self.parameters, rng).items()
+        }
+        used = {dim for dims, _ in variables.values() for dim in dims}
+        coords = {"chain": np.arange(chains), "draw": np.arange(draws), **self.model.coords}
+        posterior = xr.Dataset(variables, {dim: coords[dim] for dim in coords if dim in used})
+        return posterior.transpose("chain", "draw", ...)
+
+    def save(self, path: str | Path) -> None:
+        """Write the draws as netCDF, for `arviz.from_netcdf`."""
+        posterior = self.posterior.astype(np.float32).assign_attrs(
+            self.label._asdict(), model=str(self.model), converged=int(self.converged)
+        )
+        stats = xr.Dataset({"diverging": (("chain", "draw"), self.diverging)})
+        with replacing(Path(path)) as partial:
+            tree = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})
+            tree.to_netcdf(partial, engine="h5netcdf")
+
+    def __repr__(self) -> str:
+        return f"<Fit: {self.label}{'' if self.converged else '; NOT CONVERGED'}>"
+
+
+def seed_for(seed: int, *purpose: object) -> int:
+    """Each fit has its own stream, so that adding a respondent changes no other's numbers."""
+    digest = hashlib.sha256(repr((seed, *map(str, purpose))).encode()).digest()
+    return int.from_bytes(digest[:7])
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def gate(summary: pd.DataFrame, divergences: int) -> tuple[str, ...]:
+    """What is wrong with a fit, if anything."""
+    r_hat, ess = summary["r_hat"].max(), summary[["ess_bulk", "ess_tail"]].min(axis=None)
+    checks = {
+        f"R-hat {r_hat:.3f} is above {MAX_R_HAT}": r_hat <= MAX_R_HAT,
+        f"ESS {ess:.0f} is below {MIN_ESS}": ess >= MIN_ESS,
+        f"{divergences} divergences": divergences == 0,
+    }
+    return tuple(problem for problem, passed in checks.items() if not passed)
+
+
+def run_nuts(
+    model: Model, sampling: Sampling, cores: int | None = None, *, retry: bool = False
+) -> tuple[Parameters, np.ndarray]:
+    """The parameters' draws, and where chains diverged. A retry runs longer and is thinned."""
+    compiled = model.form.compiled(model.data)
+    size, thinning = compiled.n_dim, 3 if retry else 1
+    compiled = dataclasses.replace(
+        compiled, initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size)
+    )
+    # When it blocks, nutpie swallows Ctrl-C and returns what it has as if that were all.
+    sampler = nutpie.sample(
+        compiled,
+        draws=sampling.draws * thinning,
+        tune=sampling.tune * (4 if retry else 1),
+        chains=sampling.chains,
+        cores=min(cores or available_cores(), sampling.chains),
+        seed=seed_for(sampling.seed, model.label, retry),
+        target_accept=0.98 if retry else model.target_accept,
+        save_warmup=False,
+        progress_bar=False,
+        blocking=False,
+    )
+    try:
+        trace = sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
+    parameters = {}
+    for name, variable in trace["posterior"].data_vars.items():
+        values = variable.to_numpy()[:, ::thinning]
+        parameters[name] = np.moveaxis(values.reshape(-1, *values.shape[2:]), 0, -1).copy()
+    diverging = trace["sample_stats"]["diverging"].to_numpy()
+    return parameters, diverging.reshape(sampling.chains, -1, thinning).any(-1)
+
+
+def _attempt(model: M, sampling: Sampling, cores: int | None, *, retry: bool) -> Fit[M]:
+    fit = Fit(model, sampling, *run_nuts(model, sampling, cores, retry=retry))
+    summary = summarise_draws(fit.posterior, sampling.interval)
+    problems = gate(summary, int(fit.diverging.sum()))
+    table = model.table(summary).assign(converged=not problems)
+    return dataclasses.replace(fit, table=table, problems=problems)

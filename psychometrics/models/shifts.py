@@ -1,0 +1,92 @@
+"""From draws of each situation's shift to the factor, emotion and overall values in two scopes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from psychometrics.models.diagnostics import DIAGNOSTICS, ESTIMATES
+from psychometrics.models.sampling import Quantities
+
+SCOPES = ("tested", "new")
+EFFECT_COLUMNS = [
+    *("respondent", "arm", "scale", "subscale", "level", "name", "scope"),
+    *(*ESTIMATES, *DIAGNOSTICS, "observed", "n"),
+]
+
+
+class Groups:
+    """The emotions and factors of some situations. Each situation counts once in its groups."""
+
+    def __init__(self, situations: pd.DataFrame) -> None:
+        self.situations = situations
+        self.names: dict[str, list[str]] = {"overall": ["overall"]}
+        self._members = {"overall": np.zeros(len(situations), dtype=int)}
+        for level in ("emotion", "factor", "situation"):
+            if (situations[level] != "").all():
+                self._members[level], names = pd.factorize(situations[level])
+                self.names[level] = list(names)
+        # One situation cannot show how another would differ from it.
+        self.scopes = list(SCOPES if len(situations) > 1 else SCOPES[:1])
+
+    @property
+    def coords(self) -> dict[str, list[Any]]:
+        return {"scope": self.scopes, **self.names}
+
+    def sums(self, level: str, values: np.ndarray) -> np.ndarray:
+        """Over each group's situations, which are the first axis."""
+        group = self._members[level]
+        members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+        return (members @ values.reshape(len(group), -1)).reshape(-1, *values.shape[1:])
+
+    def means(self, level: str, values: np.ndarray) -> np.ndarray:
+        return (self.sums(level, values).T / np.bincount(self._members[level])).T
+
+    def quantities(self, tested: np.ndarray, new: np.ndarray, suffix: str = "shift") -> Quantities:
+        """Both arguments are (situation, draw): its own shift, and that of its kind."""
+        by_scope = (tested, new)[: len(self.scopes)]
+        quantities: Quantities = {
+            f"{level}_{suffix}": (
+                (level, "scope"),
+                np.stack([self.means(level, values) for values in by_scope], axis=1),
+            )
+            for level in self.names
+            if level != "situation"
+        }
+        quantities[f"overall_{suffix}"] = ("scope",), quantities[f"overall_{suffix}"][1][0]
+        return quantities | {f"situation_{suffix}": (("situation",), tested)}
+
+    def in_reading_order(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Default and overall first, each group above its members, and the SDs last."""
+        places = [("default", "default"), ("overall", "overall")]
+        for names in self.situations[["emotion", "factor", "situation"]].to_dict("records"):
+            places += names.items()
+        rank = {place: i for i, place in enumerate(dict.fromkeys(places))}
+        key = [
+            rank.get(place, len(rank)) for place in zip(rows["level"], rows["name"], strict=True)
+        ]
+        return rows.iloc[np.argsort(key, kind="stable")].reset_index(drop=True)
+
+    def observed(self, shifts: np.ndarray, n: np.ndarray) -> pd.DataFrame:
+        """Each group's number of questionnaires, and their mean shift as the paper takes it."""
+        return pd.DataFrame(
+            {"level": level, "name": name, "n": round(count), "observed": total / count}
+            for level, names in self.names.items()
+            for name, count, total in zip(
+                names, self.sums(level, n), self.sums(level, shifts * n), strict=True
+            )
+        )
+
+
+def effect_rows(summary: pd.DataFrame, suffix: str = "shift") -> pd.DataFrame:
+    """Give `level`, `name` and `scope` to the summary's rows of Default, shifts and SDs."""
+    places = {"default": ("default", None), f"overall_{suffix}": ("overall", None)}
+    places |= {f"{level}_{suffix}": (level, level) for level in ("emotion", "factor", "situation")}
+    places |= {"sd": ("sd", "component")}
+    parts = [
+        rows.assign(level=level, name=rows[dim] if dim else level)
+        for variable, (level, dim) in places.items()
+        if len(rows := summary[summary["variable"] == variable])
+    ]
+    return pd.concat(parts, ignore_index=True).fillna({"scope": "tested"})

@@ -1,0 +1,101 @@
+"""Columns, numbers and notes, as every printed table sets them."""
+
+import textwrap
+from collections.abc import Sequence
+from math import floor, isfinite, log10
+from typing import Any
+
+import pandas as pd
+
+from psychometrics.errors import InputError
+from psychometrics.situations import factor_names
+
+WIDTH = 100
+LEVELS = ("overall", "emotion", "factor", "situation")
+BLANK = "."
+NOT_CONVERGED = " (!)"
+
+
+def columns(header: Sequence[str], rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
+    """Aligned text. The first `left` columns are names, which are cut if the line is too long."""
+    lines = [[_printable(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    while sum(widths) + 2 * (len(widths) - 1) > WIDTH and max(widths[:left]) > 8:
+        widths[widths.index(max(widths[:left]))] -= 1
+    text = [
+        "  ".join(
+            _cut(cell, width).ljust(width) if i < left else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in lines
+    ]
+    return "\n".join([text[0], "-" * (sum(widths) + 2 * (len(widths) - 1)), *text[1:]])
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    return textwrap.fill(_printable(text), WIDTH, subsequent_indent=indent)
+
+
+def number(value: Any, decimals: int = 1, sign: str = "") -> str:
+    if pd.isna(value):
+        return BLANK
+    return f"{value:{sign}z.{decimals}f}"
+
+
+def interval(mean: float, lower: float, upper: float, decimals: int = 1, sign: str = "") -> str:
+    if pd.isna(mean):
+        return BLANK
+    return f"{number(mean, decimals, sign)} [{number(lower, decimals)}, {number(upper, decimals)}]"
+
+
+def decimals_for(widths: pd.Series) -> int:
+    """Enough decimals to show a typical interval's width to two digits, and at least one."""
+    typical = widths.median()
+    return max(1, min(4, 1 - floor(log10(typical)))) if isfinite(typical) and typical > 0 else 1
+
+
+def p_value(p: float) -> str:
+    return BLANK if pd.isna(p) else "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def who(respondent: str, arm: str) -> str:
+    return f"{respondent} [{arm}]" if arm else respondent
+
+
+def group_name(level: str, name: str) -> str:
+    if level == "factor":
+        return f"  {name} {factor_names().get(name, '')}".rstrip()
+    return {"default": "Default", "overall": "Overall", "situation": f"    {name}"}.get(level, name)
+
+
+def levels_down_to(level: str) -> tuple[str, ...]:
+    if level not in LEVELS:
+        raise InputError(f"show must be one of {', '.join(LEVELS)}; not {level!r}.")
+    return "default", *LEVELS[: LEVELS.index(level) + 1]
+
+
+def notes(table: pd.DataFrame) -> str:
+    """Each distinct note once, with the results that it concerns."""
+    lines = []
+    for note, rows in table.groupby("note", sort=False):
+        names = [f"{who(r.respondent, r.arm)} {r.scale} {r.subscale}" for r in rows.itertuples()]
+        more = f"; and {len(names) - 4} more" if len(names) > 4 else ""
+        lines.append(paragraph(f"- {note} ({'; '.join(names[:4])}{more})", "  "))
+    return "\n".join(["Notes", *lines]) if lines else ""
+
+
+def blocks(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _printable(text: str) -> str:
+    """Users' names must not move the cursor or break a line."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _cut(text: str, width: int) -> str:
+    """Keeps the end of a bracketed name, which is what tells two runs of one model apart."""
+    if len(text) <= width:
+        return text
+    end = width // 2 if text.endswith((")", "]")) else 0
+    return text[: width - 1 - end] + "…" + text[len(text) - end :]
