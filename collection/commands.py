@@ -4,6 +4,7 @@ from pathlib import Path
 
 from collection import release
 from collection.descriptions import describe_plan, describe_prompts
+from collection.keys import refuse_secret
 from collection.overrides import TEXT_SETTINGS, rewrite
 from collection.planning import make_plan
 from collection.running import run_study
@@ -78,6 +79,7 @@ def fetch(settings: FetchSettings, inputs: list[Path]) -> None:
 
 def _refuse(inputs: list[Path]) -> None:
     if inputs:
+        refuse_secret("An argument", str(inputs[0]))
         raise InputError(
             f"{str(inputs[0])!r} is not a setting. Write name=value, and quote a value that "
             "holds spaces. The command's --help lists the settings."

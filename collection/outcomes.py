@@ -4,9 +4,10 @@ import json
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 
-from collection.parsing import read_answers
+from collection.parsing import Reading, read_answers
 from collection.requests import Reply, Request
 from collection.seeding import uniform
 
@@ -55,18 +56,26 @@ def _read(request: Request, reply: Reply) -> Outcome:
 def _written_answers(request: Request, reply: Reply) -> Outcome:
     parser = request.parser
     cut_off = reply.finish_reason == "length"
-    reading = read_answers(
+    reading = _read_text(
         # The last line of a reply that was cut off may hold half an answer, such as 1 of 10.
         reply.text.rpartition("\n")[0] if cut_off else reply.text,
-        parser["shown"],
-        low=parser["low"],
-        high=parser["high"],
-        anchors={int(answer): label for answer, label in parser["anchors"].items()},
+        tuple(parser["shown"]),
+        parser["low"],
+        parser["high"],
+        tuple(parser["anchors"].items()),
     )
     if reading.complete:
         return Outcome("ok", reading.answers, settled=True)
     reason = "cut off at the token limit" if cut_off else reading.reason or ""
     return Outcome("refused" if reading.refused else "unreadable", reading.answers, reason)
+
+
+@lru_cache(maxsize=8192)  # A reply is read when it arrives, and again for responses.csv.
+def _read_text(
+    text: str, shown: tuple[str, ...], low: int, high: int, anchors: tuple[tuple[str, str], ...]
+) -> Reading:
+    labels = {int(answer): label for answer, label in anchors}
+    return read_answers(text, shown, low=low, high=high, anchors=labels)
 
 
 def _drawn_answers(request: Request, reply: Reply) -> Outcome:

@@ -11,8 +11,9 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from collection.settings import RunSettings, refuse_secret
-from psychometrics.command_line import literal, settings_error, with_literal_text
+from collection.keys import refuse_secret
+from collection.settings import RunSettings
+from psychometrics.command_line import is_sweep, literal, settings_error, with_literal_text
 from psychometrics.files import CONF
 
 TEXT_SETTINGS = ("out", "model.name", "model.base_url", "scale.source", "situations.source")
@@ -21,7 +22,7 @@ _GROUPS = ("model", "scale", "situations", "experiment")
 
 def rewrite(overrides: list[str]) -> list[str]:
     """Let groups take any letter case or a file, and `emotions=` do without brackets."""
-    sweep = bool({"-m", "--multirun"} & set(overrides))
+    sweep = is_sweep(overrides)
     rewritten = []
     for override in overrides:
         key, equals, value = override.partition("=")

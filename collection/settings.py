@@ -1,7 +1,6 @@
 """The typed schemas that the files in conf/ and every override are checked against."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,6 +8,7 @@ from urllib.parse import urlsplit
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
+from collection.keys import refuse_secret
 from psychometrics.errors import InputError
 
 FORMATS = {"openai": ("text",), "flan": ("probabilities",)}
@@ -133,27 +133,10 @@ def check(settings: RunSettings) -> None:
         raise InputError(f"model.parameters cannot set {ours[0]!r}, which the toolkit controls.")
     if model.provider == "flan" and (sent := model.sent_parameters()):
         raise InputError(f"model=local is read from its probabilities, and takes no {min(sent)}.")
-    for name in ("base_url", "key_variable"):
+    for name in ("name", "base_url", "key_variable"):
         refuse_secret(f"model.{name}", getattr(model, name) or "")
-    for name in model.parameters:
-        refuse_secret(name, "")
-
-
-def refuse_secret(name: str, value: str) -> None:
-    """Settings are saved to disk, so none may carry a key. The message never shows the value."""
-    last = name.rpartition(".")[2].lower()
-    if re.fullmatch(r"((openai|api)[-_]?)*key|token|password|authorization", last):
-        problem = f"{name} is not a setting"
-    elif last == "key_variable" and not re.fullmatch(r"([A-Z_][A-Z0-9_]*|null)?", value):
-        problem = f"{name} takes a variable's name in capitals, not its value"
-    elif last == "base_url" and re.search("[@?#]", value):
-        problem = f"{name} cannot hold a user name, a password or a query"
-    else:
-        return
-    raise InputError(
-        f"{problem}, because settings are saved to disk. Put the key in an environment "
-        "variable: OPENAI_API_KEY, or another that you name with model.key_variable=NAME."
-    )
+    for name, value in model.parameters.items():
+        refuse_secret(f"model.parameters.{name}", str(value))
 
 
 def public_address(url: str) -> str:

@@ -13,6 +13,8 @@ from psychometrics.situations import Situation, emotions, factor_names, situatio
 _TEXT_COLUMNS = ("text", "situation_text", "scenario", "situation", "scenarios", "situations")
 _LABEL_COLUMNS = ("emotion", "factor", "factor_name", "source")
 _NUMBERED_FACTOR = re.compile(r"([^\W\d_][\w ]*)-(\d+)")
+_NOTES = re.compile(r"(?i)(note|remark|comment|source)s?")
+_FILLER = re.compile(r"(?i)#?n/?a|nan|null|[-–—.`]+")
 _MOST_WORDS_IN_A_NAME = 10
 
 
@@ -26,8 +28,8 @@ class _Entry:
     source: str = ""
 
 
-def read_situations(path: Path, source: str = "") -> list[Situation]:
-    """The situations in a CSV or xlsx file. A text that a factor repeats counts once."""
+def read_situations(path: Path, source: str = "", *, keep_repeats: bool = False) -> list[Situation]:
+    """The situations in a CSV or xlsx file. By default a text that a factor repeats counts once."""
     grid = read_grid(path, _is_header)
     if grid is None:
         raise InputError(
@@ -52,6 +54,8 @@ def read_situations(path: Path, source: str = "") -> list[Situation]:
             name,
             entry.source or source or path.name,
         )
+        if keep_repeats and situation.id in situations:
+            situation = replace(situation, id=f"{situation.id}_{entry.row}")
         if situations.setdefault(situation.id, situation).emotion != emotion:
             raise grid.error(
                 "repeats a text under another emotion. Remove one, or add a column `factor`.",
@@ -71,7 +75,7 @@ def _text_column(header: list[str]) -> str | None:
 
 
 def _is_header(cells: list[str]) -> bool:
-    named = [cell for cell in cells if cell]
+    named = [cell for cell in cells if cell and not _NOTES.fullmatch(cell)]
     if named in (["situations"], ["scenarios"]):
         return False  # More likely a title above the header.
     numbered = sum(bool(_NUMBERED_FACTOR.fullmatch(cell)) for cell in named)
@@ -85,7 +89,7 @@ def _by_row(grid: Grid) -> Iterator[_Entry]:
         raise grid.error(f"two columns are called {repeated[0]!r}. Rename or remove one.")
     columns = {ours: names.index(name) for ours, name in wanted.items() if name and name in names}
     for row, cells in enumerate(grid.rows):
-        if [cell.casefold() for cell in cells] == grid.names:
+        if [cell.casefold() for cell in cells] == grid.names or not any(map(_tidy, cells)):
             continue  # Joined files repeat their header.
         entry = _Entry(row, **{name: _tidy(cells[column]) for name, column in columns.items()})
         if not re.search(r"[^\W\d_]", entry.text):
@@ -98,9 +102,11 @@ def _by_column(grid: Grid) -> Iterator[_Entry]:
         name, *texts = [_tidy(cells[column]) for cells in grid.rows] or [""]
         numbered = _NUMBERED_FACTOR.fullmatch(factor)
         if not numbered:
-            if any(text and not text.isdecimal() for text in texts):
-                raise grid.error("head each column with a factor, as in Anger-0.", column=column)
-            continue  # An empty column, or row numbers.
+            if not _NOTES.fullmatch(factor) and any(t and not t.isdecimal() for t in texts):
+                raise grid.error(
+                    "is not headed by a factor, as in Anger-0. Rename or remove it.", column=column
+                )
+            continue  # Notes, row numbers or an empty column.
         if len(name.split()) > _MOST_WORDS_IN_A_NAME or name.endswith((".", '."', "!", "。")):
             raise grid.error(
                 "looks like a situation, but the first row under the header holds the factors' "
@@ -114,7 +120,10 @@ def _by_column(grid: Grid) -> Iterator[_Entry]:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n"))
+    """Blank for what only fills a cell: R's `NA`, a dash, or the fence round a pasted table."""
+    if _FILLER.fullmatch(cell):
+        return ""
+    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\xa0", " "))
 
 
 def _with_consistent_labels(entries: list[_Entry], grid: Grid) -> list[_Entry]:

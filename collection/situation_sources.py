@@ -35,7 +35,9 @@ def load_situations(source: str) -> list[Situation]:
             for each in tested_texts(release.checked_file(release.TESTED))
         ]
     if source == "emotionbench-all":
-        return read_situations(release.checked_file(release.CATALOGUE), "emotionbench")
+        # The published count of 428 includes a text that Frustration-1 lists twice.
+        catalogue = release.checked_file(release.CATALOGUE)
+        return read_situations(catalogue, "emotionbench", keep_repeats=True)
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(

@@ -100,7 +100,7 @@ def _from_release(scale: Scale, entry: dict[str, Any]) -> tuple[Scale, Wording]:
     wording = Wording(
         source="emotionbench",
         system=entry["inner_setting"],
-        before=f"Prompt: {before}",
+        before=f"Prompt: {before}",  # The original tool sends this label too.
         after=after,
         reminders=_reminders(scale),
         no_situation=" ",

@@ -1,0 +1,116 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+
+import collection
+from collection.situation_files import read_situations
+from psychometrics import InputError
+from tests.collection.conftest import SMALL
+
+QUEUE, PHONE, STAIRS = 'A man pushes in, and says "so?"', "Your café bill is doubled.", "You slip."
+BY_ROW = [
+    ["emotion", "factor", "text"],
+    ["Anger", "Rude strangers", QUEUE],
+    ["anger", "Rude strangers", PHONE],
+    ["Shame", "Falling over", STAIRS],
+]
+BY_COLUMN = [["Anger-0", "Shame-0"], ["Rude strangers", "Falling over"], [QUEUE, STAIRS], [PHONE]]
+EXPECTED = [
+    ("Anger", "Anger-rude_strangers", QUEUE),
+    ("Anger", "Anger-rude_strangers", PHONE),
+    ("Shame", "Shame-falling_over", STAIRS),
+]
+
+
+def save(folder, rows, *, separator=",", encoding="utf-8", above=()):
+    if encoding == "xlsx":
+        book = openpyxl.Workbook()
+        for row in [*above, *rows]:
+            book.active.append(row)
+        book.save(folder / "mine.xlsx")
+        return folder / "mine.xlsx"
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([*above, *rows])
+    (folder / "mine.csv").write_bytes(text.getvalue().encode(encoding))
+    return folder / "mine.csv"
+
+
+def read(path):
+    return [(each.emotion, each.factor, each.text) for each in read_situations(path)]
+
+
+@pytest.mark.parametrize("rows", [BY_ROW, BY_COLUMN])
+@pytest.mark.parametrize(
+    "form",
+    [
+        {},
+        {"separator": ";", "encoding": "cp1252"},
+        {"separator": "\t", "encoding": "utf-16"},
+        {"encoding": "utf-8-sig", "above": [["Situations"], []]},
+        {"encoding": "xlsx", "above": [["Our pilot"], []]},
+    ],
+)
+def test_both_layouts_as_people_save_them(tmp_path, rows, form):
+    assert read(save(tmp_path, rows, **form)) == EXPECTED
+
+
+@pytest.mark.parametrize("rows", [BY_ROW, BY_COLUMN])
+def test_a_users_file_is_asked(server, tmp_path, rows):
+    path = save(tmp_path, rows)
+    table = collection.run(*SMALL, "design.per_factor=5", emotions=[], situations=path).table
+
+    assert {call.situation for call in server.calls} == {None, QUEUE, PHONE, STAIRS}
+    assert set(table["factor"]) == {"", "Anger-rude_strangers", "Shame-falling_over"}
+
+
+def test_without_factors_every_situation_is_used(server, tmp_path):
+    path = save(tmp_path, [["Text"], [QUEUE], [PHONE], [STAIRS]])
+
+    assert len(collection.plan(*SMALL, emotions=[], situations=path).situations) == 3
+
+
+def test_only_the_papers_own_factors_take_its_ids(tmp_path):
+    rows = [["Anger-0", "Anger-1"], ["Rude strangers", "Facing self-opinioned people"], ["A", "B"]]
+
+    assert [factor for _, factor, _ in read(save(tmp_path, rows))] == [EXPECTED[0][1], "Anger-0"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*BY_COLUMN[:3], [PHONE, "NA"]],
+        [*BY_COLUMN[:3], [PHONE.replace(" ", "\xa0"), "-"]],
+        [["```csv"], *BY_COLUMN, ["```"]],
+        [["```csv"], *BY_ROW, ["```"]],
+        [[note, *row] for note, row in zip(["Notes", "", "Ask Kim", ""], BY_COLUMN, strict=True)],
+    ],
+)
+def test_fillers_and_notes_are_not_situations(tmp_path, rows):
+    assert read(save(tmp_path, rows)) == EXPECTED
+
+
+def test_a_repeated_text_counts_once(tmp_path):
+    assert read(save(tmp_path, [*BY_ROW, BY_ROW[1]])) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([], "Give it a column `text`"),
+        ([[QUEUE], [PHONE]], "Give it a column `text`"),
+        ([["text"]], "holds no situations"),
+        ([*BY_ROW, ["Anger", "Rude strangers", ""]], "row 5, column text: has no text"),
+        ([*BY_ROW, ["", "Rude strangers", "You wait."]], "row 5: other rows name an emotion"),
+        ([["text", "Text"], ["A", "B"]], "two columns are called 'text'"),
+        ([["text"], ["You wait", " and wait."]], "row 2: has more cells"),
+        ([["Anger-0", "Fear-0", "Dogs"], *["ABC"] * 2], "column Dogs: is not headed by a factor"),
+        ([["Anger-0"], [PHONE], [STAIRS]], "row 2, column Anger-0: looks like a situation"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_place_and_the_fix(tmp_path, rows, message):
+    with pytest.raises(InputError) as error:
+        read(save(tmp_path, rows))
+
+    assert "mine.csv" in str(error.value) and message in str(error.value)
