@@ -1,0 +1,56 @@
+"""A run against a real server, whose tiny model seldom gives a readable reply."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from tests.collection.llama_server import running_llama_server
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_a_run_completes_and_keeps_unreadable_replies_as_missing(tmp_path):
+    (tmp_path / "situations.csv").write_text("text\nYour train leaves without you.\n", "utf-8")
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"}
+    with running_llama_server() as address:
+        finished = subprocess.run(
+            [
+                *(sys.executable, "-m", "collection", "run", "model=llama.cpp", "model.name=smol"),
+                *(f"model.base_url={address}", "model.max_tokens=100", "situations=situations.csv"),
+                *("design.orders=2", "design.default_orders=2", "reasks=1"),
+                *("out=run", "analyse=false"),
+            ],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+    assert finished.returncode == 0, finished.stderr
+
+    rows = pd.read_csv(tmp_path / "run" / "responses.csv")
+    assert rows["condition"].value_counts().to_dict() == {"default": 2, "evoked": 2}
+    assert set(rows["outcome"]) <= {"ok", "unreadable", "refused"}
+    has_gaps = rows.filter(regex=r"^i\d+$").isna().any(axis=1)
+    assert has_gaps.equals(rows["outcome"] != "ok")
+    unreadable = rows[rows["outcome"] == "unreadable"]
+    assert len(unreadable) > 0
+    assert unreadable["reason"].notna().all()
+    assert (unreadable["attempts"] == 2).all()
+    assert f"{len(unreadable)} unreadable" in finished.stderr
+
+    with closing(sqlite3.connect(tmp_path / "run" / "store.sqlite")) as store:
+        replies = pd.read_sql("SELECT * FROM replies WHERE error IS NULL", store)
+    assert len(replies) == rows["attempts"].sum()
+    assert replies["reminder"].notna().sum() == len(replies) - len(rows)
+    for reply in replies.itertuples():
+        body = json.loads(reply.raw)
+        assert reply.text == body["choices"][0]["message"]["content"]
+        assert reply.model == body["model"]
+        assert 0 < reply.completion_tokens <= 100
