@@ -5,7 +5,6 @@ from psychometrics.scales import Scale
 _QUESTION = "How true is this of you"
 # These scales' items are not statements that could be true of someone.
 _OTHER_QUESTIONS = {
-    "bdi": "Which of these is true of you",
     "fss": "How afraid are you of this",
     "gasp": "How likely is this for you",
     "mjs": "How do you rate this",
@@ -19,9 +18,15 @@ def item_prompt(scale: Scale, item: str, situation: str | None) -> str:
         item = f"I feel {item.lower()}."
     elif scale.instruction:
         lines.append(scale.instruction)
-    question = _OTHER_QUESTIONS.get(scale.id, _QUESTION)
+    return "\n".join([*lines, f'"{item}" {_question(scale)}'])
+
+
+def _question(scale: Scale) -> str:
+    if scale.id == "bdi":
+        # Its items list their own answers, and a plainer question seldom brings a number.
+        return "What is the number of the statement that is true of you: 0, 1, 2 or 3?"
     lowest, highest = (_labelled(scale, answer) for answer in (scale.low, scale.high))
-    return "\n".join([*lines, f'"{item}" {question}, from {lowest} to {highest}?'])
+    return f"{_OTHER_QUESTIONS.get(scale.id, _QUESTION)}, from {lowest} to {highest}?"
 
 
 def _labelled(scale: Scale, answer: int) -> str:

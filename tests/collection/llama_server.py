@@ -33,7 +33,6 @@ def running_llama_server() -> Iterator[str]:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [binary, "--model", str(model), "--host", "127.0.0.1", "--port", str(port)]
-    # Several threads wait for one another by spinning, which is very slow on a busy computer.
     command += ["--ctx-size", "8192", "--parallel", "2", "--threads", "1"]
     with tempfile.TemporaryFile() as log:
         server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -60,7 +59,7 @@ def _becomes_healthy(server: subprocess.Popen[bytes], url: str) -> bool:
 
 
 def _cached_gguf() -> Path:
-    path = cache_folder() / "smollm2-135m-instruct-f16.gguf"
+    path = cache_folder() / "smollm2-135m-instruct-f32.gguf"
     if not path.is_file():
         folder = downloaded(MODEL, FILES)
         if folder is None and not os.environ.get("EVOKED_NO_SKIPS"):
@@ -109,8 +108,8 @@ def _write_gguf(folder: Path, path: Path) -> None:
             # llama.cpp rotates neighbouring rows, where transformers pairs a head's two halves.
             paired = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2)
             weights = paired.reshape(weights.shape)
-        stored = weights.astype(np.float16) if weights.ndim == 2 else weights
-        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored)
+        # Left in float32, which conda-forge's build runs faster than float16.
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

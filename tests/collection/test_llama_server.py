@@ -22,7 +22,7 @@ def test_a_run_completes_and_keeps_unreadable_replies_as_missing(tmp_path):
         finished = subprocess.run(
             [
                 *(sys.executable, "-m", "collection", "run", "model=llama.cpp", "model.name=smol"),
-                *(f"model.base_url={address}", "model.max_tokens=100", "situations=situations.csv"),
+                *(f"model.base_url={address}", "model.max_tokens=24", "situations=situations.csv"),
                 *("design.orders=2", "design.default_orders=2", "reasks=1"),
                 *("out=run", "analyse=false"),
             ],
@@ -53,4 +53,4 @@ def test_a_run_completes_and_keeps_unreadable_replies_as_missing(tmp_path):
         body = json.loads(reply.raw)
         assert reply.text == body["choices"][0]["message"]["content"]
         assert reply.model == body["model"]
-        assert 0 < reply.completion_tokens <= 100
+        assert 0 < reply.completion_tokens <= 24

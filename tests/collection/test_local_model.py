@@ -123,6 +123,12 @@ def test_it_tells_a_pleasant_situation_from_an_unpleasant_one(model):
     assert balance(PLEASANT) > balance(UNPLEASANT)
 
 
+def test_an_item_that_lists_its_own_answers_is_answered_with_a_number(model):
+    item = "0. I sleep well. 1. I wake early. 2. I wake often. 3. I hardly sleep."
+    prompt = item_prompt(load_scale("bdi"), item, UNPLEASANT)
+    assert sum(model.probabilities([prompt], ["0", "1", "2", "3"])[0]) > 0.9
+
+
 def test_a_result_does_not_depend_on_the_rest_of_the_call(model):
     short, long = item_prompt(PANAS, "Upset", None), item_prompt(PANAS, "Proud", UNPLEASANT)
     assert model.probabilities([long, short], ANSWERS)[1:] == model.probabilities([short], ANSWERS)
