@@ -94,7 +94,7 @@ def _by_row(grid: Grid) -> Iterator[_Entry]:
         entry = _Entry(row, **{name: _tidy(cells[column]) for name, column in columns.items()})
         if not re.search(r"[^\W\d_]", entry.text):
             raise grid.error("has no text. Write one, or remove the row.", row, columns["text"])
-        yield entry
+        yield replace(entry, emotion=_label(entry.emotion), factor=_label(entry.factor))
 
 
 def _by_column(grid: Grid) -> Iterator[_Entry]:
@@ -124,6 +124,11 @@ def _tidy(cell: str) -> str:
     if _FILLER.fullmatch(cell):
         return ""
     return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\xa0", " "))
+
+
+def _label(cell: str) -> str:
+    """Neither a full stop nor full-width letters make another emotion or factor."""
+    return unicodedata.normalize("NFKC", cell).rstrip(".")
 
 
 def _with_consistent_labels(entries: list[_Entry], grid: Grid) -> list[_Entry]:

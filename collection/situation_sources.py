@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from collection import release
@@ -23,10 +24,15 @@ def resolve(source: str) -> str:
     return "emotionbench" if release.is_at_hand() else "builtin"
 
 
+@cache
+def _builtin() -> tuple[Situation, ...]:
+    return tuple(read_situations(DATA / "situations.csv"))
+
+
 def load_situations(source: str) -> list[Situation]:
     """All the situations of a resolved source. The release is downloaded if it is not at hand."""
     if source == "builtin":
-        return read_situations(DATA / "situations.csv")
+        return list(_builtin())
     if source in NAMED_SOURCES and not release.is_at_hand():
         release.fetch()
     if source == "emotionbench":

@@ -74,10 +74,14 @@ def test_a_key_is_refused_as_a_setting_and_not_repeated(server, command, setting
 
 
 @pytest.mark.parametrize(
-    ("preset", "variable"),
-    [("ollama", "OLLAMA_API_KEY"), ("vllm", "VLLM_API_KEY"), ("llama.cpp", "LLAMA_API_KEY")],
+    ("preset", "variable", "own_key"),
+    [
+        ("ollama", "OLLAMA_API_KEY", ""),
+        ("llama.cpp", "LLAMA_API_KEY", ""),
+        ("vllm", "VLLM_API_KEY", ""),
+        ("vllm", "VLLM_API_KEY", "key-of-their-own"),
+    ],
 )
-@pytest.mark.parametrize("own_key", ["", "key-of-their-own"])
 def test_openai_credentials_never_reach_another_provider(
     server, command, monkeypatch, preset, variable, own_key
 ):

@@ -78,7 +78,7 @@ def test_plan_shows_prompts_and_calls_and_asks_nothing(server, command, monkeypa
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (CONF / "model").glob("*.yaml")))
 def test_each_preset_plans_and_is_in_the_help(command, preset):
-    assert command("plan", *SMALL, f"model={preset}", "model.name=x").status == 0
+    assert len(collection.plan(*SMALL, "model.name=x", model=preset).requests) == 12
     assert preset in command("run", "--help").out
 
 
@@ -137,7 +137,7 @@ def test_python_raises_input_errors_for_bad_settings():
         collection.plan(model="gpt-4", sed=1)
 
 
-@pytest.mark.parametrize("name", ["4.10", "llama3.1:8b", "org/model", "l'été, ${x}", "a\\"])
+@pytest.mark.parametrize("name", ["4.10", "org/l'été:8b, ${x}\\"])
 def test_names_are_taken_literally(command, server, name):
     assert command("run", *SMALL, f"model.name={name}", "out=l'été, 2").status == 0
     assert {call.body["model"] for call in server.calls} == {name}

@@ -1,6 +1,7 @@
 """Runs that are stopped, extended, or started again with other settings."""
 
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -15,6 +16,7 @@ import pytest
 
 import collection
 from collection.store import FORMAT_VERSION
+from psychometrics import InputError
 from tests.collection.conftest import SMALL
 from tests.collection.loopback import by_item_name, failure
 
@@ -116,28 +118,29 @@ def test_a_larger_design_reuses_the_answers(server):
     pd.testing.assert_frame_equal(extended.table, collection.run(*SMALL, *larger, out="b").table)
 
 
-@pytest.mark.parametrize(
-    ("change", "difference"),
-    [
-        ("seed=1", "seed was 0, now 1"),
-        ("model=gpt-5.4", "model.name was gpt-4, now gpt-5.4"),
-        ("model.temperature=0.7", "model.temperature was 0.0, now 0.7"),
-        ("model.top_p=0.5", "model.top_p was unset, now 0.5"),
-        ("scale=bfne", "scale was panas, now bfne"),
-        ("situations=emotionbench", "situations was builtin, now emotionbench"),
-        ("design.shared_orders=true", "design.shared_orders was unset, now true"),
-        ("design.orders=1", "design.orders was 2, now 1"),
-        ("emotions=[fear]", "emotions were anger, now fear"),
-    ],
-)
-def test_contradictory_settings_are_refused_with_the_difference(
-    server, command, change, difference
-):
+CONTRADICTIONS = {
+    "seed=1": "seed was 0, now 1",
+    "model=gpt-5.4": "model.name was gpt-4, now gpt-5.4",
+    "model.temperature=0.7": "model.temperature was 0.0, now 0.7",
+    "model.top_p=0.5": "model.top_p was unset, now 0.5",
+    "scale=bfne": "scale was panas, now bfne",
+    "situations=emotionbench": "situations was builtin, now emotionbench",
+    "design.shared_orders=true": "design.shared_orders was unset, now true",
+    "design.orders=1": "design.orders was 2, now 1",
+    "emotions=[fear]": "emotions were anger, now fear",
+}
+
+
+def test_contradictory_settings_are_refused_with_the_difference(server, command):
     collection.run(*SMALL)
     before = Path("run/store.sqlite").read_bytes()
-    done = command("run", *SMALL, change)
 
-    assert done.status == 2 and difference in done.err
+    for change, difference in CONTRADICTIONS.items():
+        with pytest.raises(InputError, match=re.escape(difference)):
+            collection.run(*SMALL, change)
+    done = command("run", *SMALL, "seed=1")
+
+    assert done.status == 2 and CONTRADICTIONS["seed=1"] in done.err
     assert len(server.calls) == 12 and not server.downloads
     assert Path("run/store.sqlite").read_bytes() == before
 

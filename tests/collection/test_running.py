@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import collection
+from collection.requests import Reply
 from psychometrics import load_scale, read_responses
 from tests.collection.conftest import SMALL
 from tests.collection.loopback import by_item_name, completion, failure, numbered
@@ -90,6 +91,29 @@ def test_the_store_and_provenance_say_how_answers_were_got(server):
     kept = {json.dumps(json.loads(prompt)["messages"]): text for prompt, text, *_ in rows}
     assert kept == {json.dumps(call.body["messages"]): by_item_name(call) for call in server.calls}
     assert all(seconds > 0 and received for *_, seconds, received in rows)
+
+
+def test_the_local_models_answers_are_seeded_draws_from_stored_distributions(server, monkeypatch):
+    distributions = json.dumps([[0.2, 0, 0, 0.6, 0]] * 19 + [[0.1, 0.1, 0.1, 0.1, 0]])
+
+    class Stub:
+        async def answer(self, request, reminder):
+            return Reply(text=distributions)
+
+        async def close(self):
+            pass
+
+    monkeypatch.setattr("collection.running.make_respondent", lambda model: Stub())
+    settings = (*SMALL, "model=local", "design.default_orders=90")
+    responses = collection.run(*settings)
+
+    answers = responses.table[PANAS.columns[:19]].to_numpy()
+    assert set(answers.ravel()) == {1, 4}
+    assert abs((answers == 4).mean() - 0.75) < 3.5 * (0.75 * 0.25 / answers.size) ** 0.5
+    assert responses.table["i20"].isna().all()
+    assert responses.items_are_independent
+    assert stored("SELECT DISTINCT text FROM replies") == [(distributions,)]
+    pd.testing.assert_frame_equal(collection.run(*settings, out="again").table, responses.table)
 
 
 def test_only_parameters_that_are_set_are_sent(server):

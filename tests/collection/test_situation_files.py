@@ -91,6 +91,13 @@ def test_fillers_and_notes_are_not_situations(tmp_path, rows):
     assert read(save(tmp_path, rows)) == EXPECTED
 
 
+@pytest.mark.parametrize("label", ["Anger.", "Ａｎｇｅｒ"])
+def test_a_stray_spelling_makes_no_new_emotion(tmp_path, label):
+    rows = [BY_ROW[0], [label, *BY_ROW[1][1:]], *BY_ROW[2:]]
+
+    assert read(save(tmp_path, rows)) == EXPECTED
+
+
 def test_a_repeated_text_counts_once(tmp_path):
     assert read(save(tmp_path, [*BY_ROW, BY_ROW[1]])) == EXPECTED
 
