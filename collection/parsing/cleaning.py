@@ -64,7 +64,9 @@ def _record_as_line(found: re.Match[str]) -> str:
         pairs = json.loads(found[0], object_pairs_hook=list)
     except (ValueError, RecursionError):
         return found[0]
-    numbers, names, answers = [], [], []
+    numbers: list[str] = []
+    names: list[str] = []
+    answers: list[str] = []
     for key, value in pairs:
         last_word = key.casefold().replace("_", " ").rpartition(" ")[2]
         if last_word in ANSWER_WORDS:

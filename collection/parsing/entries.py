@@ -66,7 +66,7 @@ def after_lead_in(line: str) -> int:
 
 def read_entries(line: str, vocabulary: Vocabulary) -> list[Entry]:
     head = _head(line, start_of(line), vocabulary) or _head(line, after_lead_in(line), vocabulary)
-    entries = []
+    entries: list[Entry] = []
     while head:
         entry, start = head
         value = _first_value(line, start, vocabulary)
