@@ -110,7 +110,7 @@ def _design(sample: Responses) -> pd.DataFrame:
         for name, situation in sample.situations.items()
         if situation.text
     }
-    rows["text_id"] = rows["situation"].map(text_ids).fillna(rows["situation"])
+    rows["text_id"] = rows["situation"].map(text_ids).astype(str).fillna(rows["situation"])
     return rows.sort_values(["emotion", "factor", "situation"], key=_rank, kind="stable")
 
 

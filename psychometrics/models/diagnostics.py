@@ -52,6 +52,8 @@ def _summary(draws: np.ndarray, interval: float) -> np.ndarray:
     )
     half = draws.shape[-1] // 2
     split = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    if draws.shape[-1] % 2:
+        median = np.median(split, axis=(1, 2))
     bulk = _normal_scores(split)
     folded = _normal_scores(np.abs(split - median[:, None, None]))
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -4,6 +4,7 @@ import json
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -31,11 +32,14 @@ def released_statistics() -> tuple[Statistics, ...]:
     released = []
     for record in json.loads((DATA / "norms.json").read_text(encoding="utf-8")):
         respondent, scale, subscale = key = tuple(record.pop(name) for name in keys)
+        rest: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in record.items()
+        }
         released.append(
             Statistics(
                 label=Label(respondent + RELEASED, "", scale, subscale),
                 situations=situations[key].drop(columns=keys).reset_index(drop=True),
-                **{k: tuple(v) if isinstance(v, list) else v for k, v in record.items()},
+                **rest,
             )
         )
     return tuple(released)

@@ -41,7 +41,7 @@ def summarise_runs(evoked: pd.DataFrame, rounding: float, *, equally_noisy: bool
     design, share, notes = _order_design(evoked["order"], situation, n)
 
     df = len(situation) - len(n) - max(design.shape[1] - 1, 0)
-    df_each = (n - 1) * df / max((n - 1).sum(), 1)
+    df_each = (n - 1) * df / max(len(situation) - len(n), 1)
 
     def regress(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         weighted = design.T * weights[situation]

@@ -68,7 +68,7 @@ class Model(ABC):
         return first if first.converged else _attempt(self, sampling, cores, retry=True)
 
 
-M = TypeVar("M", bound=Model, covariant=True)
+M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True, eq=False)

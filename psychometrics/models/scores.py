@@ -143,7 +143,8 @@ class ScoreModel(Model):
             *["correlation ~ Uniform(-1, 1)"] * statistics.paired,
         ]
         sizes = [
-            f"{statistics.n_default:,} Default and {statistics.situations['n'].sum():,} Evoked scores",
+            f"{statistics.n_default:,} Default scores",
+            f"{statistics.situations['n'].sum():,} Evoked scores",
             *(f"{size:,} {level}s" for level, size in statistics.levels.items()),
         ]
         lines = [" + ".join(["shift = delta", *levels]), *scores, "Priors:"]

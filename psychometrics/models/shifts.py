@@ -81,7 +81,7 @@ class Groups:
 
 def effect_rows(summary: pd.DataFrame, suffix: str = "shift") -> pd.DataFrame:
     """Give `level`, `name` and `scope` to the summary's rows of Default, shifts and SDs."""
-    places = {"default": ("default", None), f"overall_{suffix}": ("overall", None)}
+    places = {"default": ("default", ""), f"overall_{suffix}": ("overall", "")}
     places |= {f"{level}_{suffix}": (level, level) for level in ("emotion", "factor", "situation")}
     places |= {"sd": ("sd", "component")}
     parts = [

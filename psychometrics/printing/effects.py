@@ -53,10 +53,6 @@ def format_differences(differences: pd.DataFrame, *, probability: float, show: s
     return layout.blocks(*tables, layout.paragraph(legend))
 
 
-def _title(row: Any) -> str:
-    return f"{layout.who(row.respondent, row.arm)}: {row.scale} {row.subscale}"
-
-
 def _name(row: Any) -> str:
     return layout.group_name(row.level, row.name)
 
@@ -92,7 +88,7 @@ def _detail(rows: pd.DataFrame, levels: tuple[str, ...]) -> str:
     sds = rows[rows["level"] == "sd"]
     decimals = layout.decimals_for(sds["upper"] - sds["lower"])
     spread = "; ".join(f"{row.name} {_cell(row, decimals)}" for row in sds.itertuples())
-    title = layout.paragraph(_title(next(rows.itertuples())))
+    title = layout.paragraph(layout.title(next(rows.itertuples())))
     return "\n".join([title, table, layout.paragraph(f"SDs: {spread}", "     ")])
 
 
@@ -118,5 +114,5 @@ def _beside(rows: pd.DataFrame) -> str:
         basis = "Both answered the same situations (scope tested)."
     else:
         basis = "Their situations differ, so kinds of situation are compared (scope new)."
-    title = layout.paragraph(f"{_title(first)}, beside {first.reference}. {basis}")
+    title = layout.paragraph(f"{layout.title(first)}, beside {first.reference}. {basis}")
     return f"{title}\n{columns(['', 'model', 'people', 'difference'], lines)}"

@@ -62,6 +62,10 @@ def who(respondent: str, arm: str) -> str:
     return f"{respondent} [{arm}]" if arm else respondent
 
 
+def title(row: Any) -> str:
+    return f"{who(row.respondent, row.arm)}: {row.scale} {row.subscale}"
+
+
 def group_name(level: str, name: str) -> str:
     if level == "factor":
         return f"  {name} {factor_names().get(name, '')}".rstrip()

@@ -23,20 +23,20 @@ def format_tests(tests: pd.DataFrame, *, alpha: float, show: str = "factor") -> 
         "overstates the evidence."
     )
     return layout.blocks(
-        *(_detail(*key, rows) for key, rows in each if show != "overall"),
+        *(_detail(rows) for _, rows in each if show != "overall"),
         _headline([rows for _, rows in each]),
         legend,
         layout.notes(tests[tests["note"] != ""]),
     )
 
 
-def _detail(respondent: str, arm: str, scale: str, subscale: str, rows: pd.DataFrame) -> str:
+def _detail(rows: pd.DataFrame) -> str:
     lines = [
         [layout.group_name(row.level, row.name)]
         + ([_level(row), str(row.n), "", "", ""] if row.level == "default" else _test(row, 1))
         for row in rows.itertuples()
     ]
-    title = layout.paragraph(f"{layout.who(respondent, arm)}: {scale} {subscale}")
+    title = layout.paragraph(layout.title(next(rows.itertuples())))
     return f"{title}\n{columns(['', 'shift', 'N', *_BESIDE], lines)}"
 
 

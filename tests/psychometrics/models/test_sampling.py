@@ -1,0 +1,56 @@
+import subprocess
+import sys
+
+import arviz as az
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import signal
+
+from psychometrics import fit
+from psychometrics.models.diagnostics import summarise_draws
+from psychometrics.models.sampling import gate
+from tests.psychometrics.simulated import design, study
+
+
+@pytest.mark.parametrize(("memory", "apart"), [(0, 0), (-0.4, 0), (0.9, 0), (0.5, 1)])
+def test_diagnostics_are_arvizs(memory, apart):
+    noise = np.random.default_rng(0).standard_t(5, (4, 501, 6))
+    draws = signal.lfilter([1], [1, -memory], noise, axis=1)
+    draws[0] += apart
+    posterior = xr.Dataset({"x": (("chain", "draw", "i"), draws)})
+    ours = summarise_draws(posterior, 0.9)
+    np.testing.assert_allclose(ours["r_hat"], az.rhat(posterior)["x"], rtol=1e-4)
+    for method in ("bulk", "tail"):
+        options = {"prob": (0.05, 0.95)} if method == "tail" else {}
+        theirs = az.ess(posterior, method=method, **options)["x"]
+        np.testing.assert_allclose(ours[f"ess_{method}"], theirs, rtol=0.01)
+    np.testing.assert_allclose(ours["upper"], np.quantile(draws, 0.95, axis=(0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("change", "divergences", "problem"),
+    [
+        ({}, 0, None),
+        ({"r_hat": 1.011}, 0, "R-hat"),
+        ({"r_hat": np.nan}, 0, "R-hat"),
+        ({"ess_bulk": 399}, 0, "ESS"),
+        ({"ess_tail": 399}, 0, "ESS"),
+        ({}, 1, "divergences"),
+    ],
+)
+def test_gate(change, divergences, problem):
+    summary = pd.DataFrame([{"r_hat": 1.01, "ess_bulk": 400, "ess_tail": 400} | change])
+    problems = gate(summary, divergences)
+    assert [problem in each for each in problems] == ([True] if problem else [])
+
+
+def test_another_process_reuses_the_compiled_model(tmp_path):
+    responses = study(design(emotions=2), 3)
+    responses.write(tmp_path)
+    expected = fit(responses).effects
+    command = [sys.executable, "-m", "psychometrics", "fit", tmp_path, f"out={tmp_path}"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Compiling" not in done.stderr
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "effects.csv")["mean"], expected["mean"])

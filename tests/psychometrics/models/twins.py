@@ -1,0 +1,91 @@
+"""The models written the obvious way: every score observed, and every effect sampled."""
+
+import numpy as np
+import nutpie
+import pandas as pd
+import pymc as pm
+import xarray as xr
+
+from psychometrics.models.diagnostics import summarise_draws
+from psychometrics.models.run_noise import summarise_runs
+
+ROUNDING = 1 / 12
+
+
+def hierarchy(evoked):
+    """Each row's situation, each situation's factor, and each factor's emotion."""
+    return (
+        pd.factorize(evoked["situation"])[0],
+        pd.factorize(evoked.drop_duplicates("situation")["factor"])[0],
+        pd.factorize(evoked.drop_duplicates("factor")["emotion"])[0],
+    )
+
+
+def observe(scores, shift, prefix=""):
+    """PANAS scores, given each situation's true shift."""
+    evoked, default = scores.evoked, scores.default
+    situation = hierarchy(evoked)[0]
+    mu = pm.Normal(f"{prefix}default", 30, 20)
+    before = pm.HalfNormal(f"{prefix}sd_default", 10)
+    after = pm.HalfNormal(f"{prefix}sd_residual", 10)
+    variances = before**2 + ROUNDING, after**2 + ROUNDING
+    if scores.are_people:
+        covariance = pm.Uniform(f"{prefix}correlation", -1, 1) * before * after
+        # The bivariate normal, as Default and then Evoked given Default.
+        own, slope = scores.own_default().to_numpy(), covariance / variances[0]
+        mean = mu + shift[situation] + slope * (own - mu)
+        variance = variances[1] - slope * covariance
+    else:
+        order, names = pd.factorize(evoked["order"])
+        effect = pm.Normal(
+            f"{prefix}order", 0, pm.HalfNormal(f"{prefix}sd_order", 5), shape=len(names)
+        )
+        runs = summarise_runs(evoked, ROUNDING)
+        allowance = pm.Normal(f"{prefix}allowance", shape=len(runs.spread))
+        shift = shift + allowance * pm.math.sqrt(runs.allowance * variances[1])
+        mean = mu + shift[situation] + effect[order]
+        variance = runs.spread[situation] * variances[1]
+    pm.Normal(f"{prefix}before", mu, variances[0] ** 0.5, observed=default["score"].to_numpy())
+    pm.Normal(f"{prefix}after", mean, variance**0.5, observed=evoked["score"].to_numpy())
+
+
+def score_twin(scores):
+    _, factor_of, emotion_of = hierarchy(scores.evoked)
+    with pm.Model() as model:
+        sd = {name: pm.HalfNormal(f"sd_{name}", 5) for name in ("emotion", "factor", "situation")}
+        emotion = pm.Normal("delta", 0, 20) + sd["emotion"] * pm.Normal("e", shape=8)
+        factor = emotion[emotion_of] + sd["factor"] * pm.Normal("f", shape=len(emotion_of))
+        situation = pm.Normal("situation", factor[factor_of], sd["situation"])
+        pm.Deterministic("factor", factor)
+        pm.Deterministic("overall", situation.mean())
+        observe(scores, situation)
+    return model
+
+
+def sample(model, names, **options):
+    settings = {"chains": 2, "tune": 600, "draws": 2000, "target_accept": 0.9} | options
+    compiled = nutpie.compile_pymc_model(model, var_names=names)
+    return nutpie.sample(compiled, seed=1, progress_bar=False, **settings)["posterior"]
+
+
+def assert_same_posterior(ours, twin):
+    """Both map names to draws. Means and SDs must agree within their Monte Carlo errors."""
+    errors = []
+    for name, draws in ours.items():
+        (mean, sd, of_mean, of_sd), other = _moments(draws), _moments(twin[name])
+        assert (np.hypot(of_mean, other[2]) < 0.12 * sd).all(), f"too few draws of {name} to tell"
+        z = [
+            (mean - other[0]) / np.hypot(of_mean, other[2]),
+            (sd - other[1]) / np.hypot(of_sd, other[3]),
+        ]
+        assert np.abs(z).max() < 4.5, name
+        errors += list(np.ravel(z))
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5
+
+
+def _moments(draws):
+    draws = draws.reset_coords(drop=True)
+    squares = (draws - draws.mean(("chain", "draw"))) ** 2
+    first, second = (summarise_draws(xr.Dataset({"x": each}), 0.95) for each in (draws, squares))
+    of_mean, of_variance = (each["sd"] / np.sqrt(each["ess_bulk"]) for each in (first, second))
+    return np.array([first["mean"], first["sd"], of_mean, of_variance / (2 * first["sd"])])
