@@ -9,12 +9,11 @@ from typing import Any
 from urllib.parse import quote
 from urllib.request import urlopen
 
-import platformdirs
 import yaml
 
-from collection.progress import progress_bar, say
 from psychometrics.errors import EvokedError, InputError
-from psychometrics.files import replacing
+from psychometrics.files import cache_folder, replacing
+from psychometrics.progress import progress_bar, say
 
 COMMIT = "48f6e1b01c449c213374172b24e6a461b59cd088"
 URL = f"https://raw.githubusercontent.com/CUHK-ARISE/EmotionBench/{COMMIT}"
@@ -80,8 +79,7 @@ def _local_copy() -> Path | None:
 
 
 def _cached() -> Path:
-    cache_folder = os.environ.get("EVOKED_CACHE") or platformdirs.user_cache_dir("evoked")
-    return Path(cache_folder).expanduser() / f"emotionbench-{COMMIT[:7]}"
+    return cache_folder() / f"emotionbench-{COMMIT[:7]}"
 
 
 def _matches(content: bytes, name: str) -> bool:

@@ -13,11 +13,11 @@ from datetime import UTC, datetime
 from tqdm import tqdm
 
 from collection.outcomes import next_reminder, outcome_of
-from collection.progress import say
 from collection.requests import Reply, Request
 from collection.respondents import Respondent
 from collection.store import Store
 from psychometrics.errors import EvokedError
+from psychometrics.progress import say
 
 _FAILURES_THAT_STOP_A_RUN = 5
 _SECONDS_FOR_CALLS_IN_FLIGHT = 15

@@ -11,13 +11,13 @@ import filelock
 from collection.descriptions import describe_outcomes, describe_plan
 from collection.overrides import compose
 from collection.planning import Plan, make_plan
-from collection.progress import progress_bar, say
 from collection.respondents import Respondent, make_respondent
 from collection.results import responses_of, start_record
 from collection.runner import Runner
 from collection.settings import RunSettings
 from collection.store import Store, open_store
 from psychometrics.errors import EvokedError
+from psychometrics.progress import progress_bar, say
 from psychometrics.responses import Responses
 
 

@@ -24,7 +24,9 @@ DATA = _shipped("data")
 
 def cache_folder() -> Path:
     """For downloads and compiled models. Whatever is in it can be made again."""
-    return Path(os.environ.get("EVOKED_CACHE") or platformdirs.user_cache_dir("evoked"))
+    return Path(
+        os.environ.get("EVOKED_CACHE") or platformdirs.user_cache_dir("evoked")
+    ).expanduser()
 
 
 def shipped_rows(name: str) -> list[dict[str, str]]:

@@ -3,10 +3,10 @@
 import asyncio
 import json
 
-from collection.progress import say
 from collection.requests import Reply, Request
 from collection.respondents.flan import FlanT5
 from collection.settings import ModelSettings
+from psychometrics.progress import say
 
 
 class LocalRespondent:

@@ -13,11 +13,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import filelock
 import numpy as np
 import nutpie
 import pymc as pm
@@ -74,11 +76,22 @@ class _Variable(NamedTuple):
 
 def _load_or_compile(form: Form, data: Mapping[str, np.ndarray]) -> Any:
     path = cache_folder() / "compiled" / f"{form.name}-{_key(form, data)}.pickle"
+    with ExitStack() as stack:
+        # The jobs of a sweep wait for one of them to compile. A read-only cache is no error.
+        with suppress(OSError):
+            stack.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+        return _load(path) or _compile(form, data, path)
+
+
+def _load(path: Path) -> Any:
     with suppress(Exception):
         checksum, _, content = path.read_bytes().partition(b"\n")
         if checksum.decode() == hashlib.sha256(content).hexdigest():
             return _revived(pickle.loads(content))
+    return None
 
+
+def _compile(form: Form, data: Mapping[str, np.ndarray], path: Path) -> Any:
     say(f"Compiling the {form.name} model. Later runs reuse it.")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")

@@ -101,5 +101,5 @@ def _cut(text: str, width: int) -> str:
     """Keeps the end of a bracketed name, which is what tells two runs of one model apart."""
     if len(text) <= width:
         return text
-    end = width // 2 if text.endswith((")", "]")) else 0
+    end = width // 2 if text.endswith((")", "]")) and not text.startswith(" ") else 0
     return text[: width - 1 - end] + "…" + text[len(text) - end :]
