@@ -23,11 +23,14 @@ _GROUPS = ("model", "scale", "situations", "experiment")
 def rewrite(overrides: list[str]) -> list[str]:
     """Let groups take any letter case or a file, and `emotions=` do without brackets."""
     sweep = is_sweep(overrides)
+    # Checked here as well as in the settings, as a sweep saves its overrides before any job runs.
+    named = re.findall(r"model\.key_variable=\W*(\w+)", " ".join(overrides))
+    key_variable = named[-1] if named else None
     rewritten = []
     for override in overrides:
         key, equals, value = override.partition("=")
         if equals:
-            refuse_secret(key.lstrip("+-"), value)
+            refuse_secret(key.lstrip("+-"), value, key_variable)
         if equals and key in _GROUPS:
             override = _group_choice(key, value.split(",") if sweep else [value])
         elif equals and key == "emotions":

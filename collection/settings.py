@@ -1,7 +1,7 @@
 """The typed schemas that the files in conf/ and every override are checked against."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -104,6 +104,7 @@ ConfigStore.instance().store("fetch_schema", FetchSettings)
 def check(settings: RunSettings) -> None:
     """Refuse values that have the right type but make no sense."""
     model, design = settings.model, settings.design
+    _refuse_secrets(asdict(settings), model.key_variable)
     for name, value, least in (
         ("design.per_factor", design.per_factor, 1),
         ("design.orders", design.orders, 1),
@@ -133,10 +134,14 @@ def check(settings: RunSettings) -> None:
         raise InputError(f"model.parameters cannot set {ours[0]!r}, which the toolkit controls.")
     if model.provider == "flan" and (sent := model.sent_parameters()):
         raise InputError(f"model=local is read from its probabilities, and takes no {min(sent)}.")
-    for name in ("name", "base_url", "key_variable"):
-        refuse_secret(f"model.{name}", getattr(model, name) or "")
-    for name, value in model.parameters.items():
-        refuse_secret(f"model.parameters.{name}", str(value))
+
+
+def _refuse_secrets(values: dict[str, Any], key_variable: str | None, prefix: str = "") -> None:
+    for name, value in values.items():
+        if isinstance(value, dict) and value:
+            _refuse_secrets(value, key_variable, f"{prefix}{name}.")
+        else:
+            refuse_secret(f"{prefix}{name}", "" if value is None else str(value), key_variable)
 
 
 def public_address(url: str) -> str:

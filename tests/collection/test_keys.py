@@ -96,3 +96,39 @@ def test_openai_credentials_never_reach_another_provider(
     assert done.status == 0
     assert {c.headers["authorization"] for c in server.calls} == {f"Bearer {own_key or 'none'}"}
     assert KEY not in repr(server.calls)
+
+
+@pytest.mark.parametrize("variable", ["HF_TOKEN", "MY_PROVIDER"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "+model.parameters.auth=${{oc.env:{variable}}}",
+        "+model.parameters.extra.auth={key}",
+        "+model.parameters.{key}=1",
+        "model.reasoning_effort={key}",
+        "model.temperature=${{oc.env:{variable}}}",
+        "out={key}",
+    ],
+)
+def test_a_key_is_known_whatever_its_variable_is_called(
+    server, command, monkeypatch, variable, setting
+):
+    monkeypatch.setenv(variable, key := "hf_0123456789abcdefghij")
+    given = setting.format(key=key, variable=variable)
+    done = command("run", "-m", *SMALL, f"model.key_variable={variable}", given)
+
+    assert done.status == 2 and not server.calls
+    assert key not in everything_written(done)
+
+
+def test_a_preset_cannot_put_its_own_key_in_a_parameter(server, command, monkeypatch):
+    monkeypatch.setenv("MY_PROVIDER", "short-secret")
+    Path("presets/model").mkdir(parents=True)
+    Path("presets/model/mine.yaml").write_text(
+        f"name: x\nbase_url: {server.url}\nkey_variable: MY_PROVIDER\n"
+        "parameters:\n  auth: ${oc.env:MY_PROVIDER}\n"
+    )
+    done = command("run", "--config-dir", "presets", *SMALL, "model=mine")
+
+    assert done.status == 2 and "model.parameters.auth cannot hold a key" in done.err
+    assert "short-secret" not in everything_written(done)
