@@ -1,6 +1,8 @@
 """A plan and its outcomes in words."""
 
+import shlex
 from collections import Counter
+from collections.abc import Iterator
 from textwrap import indent
 
 from collection.planning import Plan
@@ -14,6 +16,7 @@ _SOURCES = {
     "emotionbench-all": "EmotionBench's catalogue",
 }
 _CHARACTERS_PER_TOKEN = 4
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 
 
 def describe_plan(plan: Plan) -> str:
@@ -54,7 +57,32 @@ def describe_outcomes(plan: Plan) -> str:
     if len(names := reported_models(plan)) > 1:
         listed = ", ".join(f"{name} ({count:,})" for name, count in names.items())
         lines.append(f"Warning: the replies came from more than one model: {listed}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_ways_out(plan)])
+
+
+def _ways_out(plan: Plan) -> Iterator[str]:
+    cut_off = sum(
+        outcome.status != "ok" and any(r.finish_reason == "length" for r in plan.replies[name])
+        for name, outcome in plan.outcomes.items()
+    )
+    if cut_off:
+        sent = plan.settings.model.sent_parameters()
+        limit = next(
+            (f"model.{name}={sent[name]}" for name in _TOKEN_LIMITS if name in sent),
+            "the server's own; model.max_tokens= or model.max_completion_tokens= sets another",
+        )
+        yield (
+            f"Replies to {cut_off:,} were cut off at the token limit ({limit}). Raise it in a "
+            "new run; a model's reasoning counts towards it, and the context size caps it."
+        )
+    if plan.rejected:
+        yield (
+            f"The server rejected {len(plan.rejected):,} prompts and answered others, so those "
+            "count as missing. The same command tries them again."
+        )
+    if not plan.complete and any(each.status == "ok" for each in plan.outcomes.values()):
+        folder = shlex.quote(str(plan.out))
+        yield f"`python -m psychometrics fit {folder}` analyses what is stored so far."
 
 
 def _model(plan: Plan) -> str:

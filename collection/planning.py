@@ -56,6 +56,19 @@ class Plan:
             key=lambda each: sum(bool(reply.error) for reply in self.replies.get(each.id, ())),
         )
 
+    @cached_property
+    def rejected(self) -> list[Request]:
+        """Those of `pending` that the server turned down, though it answered others."""
+        if not any(outcome.attempts for outcome in self.outcomes.values()):
+            return []
+        last = {name: replies[-1] for name, replies in self.replies.items()}
+        return [each for each in self.pending if each.id in last and last[each.id].rejected]
+
+    @property
+    def complete(self) -> bool:
+        """Whether the server has given all that it will."""
+        return len(self.pending) == len(self.rejected)
+
     def study_record(self) -> dict[str, Any]:
         """What the store keeps, so that a resumed run is the run that it began as."""
         return {

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+_REJECTIONS = tuple(f"HTTP {status}:" for status in (400, 403, 413, 422, 451))
+
 
 @dataclass(frozen=True)
 class Request:
@@ -41,6 +43,11 @@ class Reply:
     """What was added to the request's prompt for this call."""
     seconds: float = 0.0
     received: str = ""
+
+    @property
+    def rejected(self) -> bool:
+        """Whether the server turned this very prompt down, so that waiting will not help."""
+        return (self.error or "").startswith(_REJECTIONS)
 
 
 def request_id(**labels: str | int) -> str:

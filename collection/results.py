@@ -94,7 +94,7 @@ def _provenance(plan: Plan, starts: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "first_reply": min(reply.received for reply in replies),
         "last_reply": max(reply.received for reply in replies),
         "planned": len(plan.requests),
-        "complete": not plan.pending,
+        "complete": plan.complete,
         "prompt_tokens": sum(reply.prompt_tokens or 0 for reply in replies),
         "completion_tokens": sum(reply.completion_tokens or 0 for reply in replies),
     }

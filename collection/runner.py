@@ -92,7 +92,9 @@ class Runner:
             reply = replace(reply, reminder=reminder, seconds=seconds, received=now())
             self.store.add_reply(request.id, reply)
             replies.append(reply)
-            self._stop_if_nothing_gets_through(reply)
+            # A resumed run asks its rejected prompts in a row, which says nothing of the server.
+            if not (reply.rejected and any(each.rejected for each in replies[:-1])):
+                self._stop_if_nothing_gets_through(reply)
             outcome = outcome_of(request, replies, self.reasks)
             if reply.error or (outcome and outcome.settled):
                 self.bar.update()

@@ -77,7 +77,7 @@ def _collect(study: Plan, store: Store, respondent: Respondent | None) -> Respon
             responses = responses_of(study, starts)
             path = responses.write(study.out)
             say(f"{describe_outcomes(study)}\nAnswers: {path}")
-    if study.pending:
+    if not study.complete:
         raise IncompleteRunError(
             f"The run is incomplete: calls failed for {len(study.pending):,} questionnaires. "
             "The same command asks only those again."

@@ -14,6 +14,10 @@ from collection.settings import ModelSettings
 from psychometrics.errors import EvokedError, InputError
 
 _FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+_FILTERED = re.compile(
+    r"(?i)\b(input|prompt|content|message) (was|is|has been) flagged|inappropriate content"
+    r"|(violat|trigger|blocked by).{0,40}content (filter|(management )?policy)"
+)
 _UNKNOWN_MODEL = re.compile(r"(?i)invalid model|model\b.{0,80}(not found|does not exist)")
 
 
@@ -25,7 +29,8 @@ class ChatRespondent:
         self._client = openai.AsyncOpenAI(
             # The SDK would take OPENAI_API_KEY in place of no key, whoever the server is.
             api_key=self._access.key or "none",
-            base_url=self._access.url,
+            base_url=self._access.base_url,
+            default_query=self._access.query,
             max_retries=model.retries,
             timeout=model.timeout,
             default_headers=self._headers_to_withhold(),
@@ -73,27 +78,30 @@ class ChatRespondent:
     def _rejected(self, error: openai.APIStatusError) -> Reply:
         """A refusal or a failed call, unless every other call would meet the same."""
         model, status = self._model, error.status_code
-        raw = self._access.redact(error.response.text)
+        raw = self._access.redact_error(error.response.text)
         message = error.body.get("message") if isinstance(error.body, dict) else error.body
-        said = _excerpt(self._access.redact(str(message or raw)))
-        if error.code in _FILTER_CODES:
-            return Reply(refusal=f"{error.code}: {said}", raw=raw)
+        said = _excerpt(self._access.redact_error(str(message or raw)))
+        failed = Reply(error=f"HTTP {status}: {said}", raw=raw)
+        if error.code in _FILTER_CODES or (failed.rejected and _FILTERED.search(said)):
+            return Reply(refusal=f"{error.code or status}: {said}", raw=raw)
+        if status == 402 or "insufficient_quota" in (error.code, error.type):
+            raise EvokedError(
+                f"The account at {self._address} is out of credit. Add some, and the same "
+                "command resumes."
+            ) from None
+        if status in (408, 409, 429) or status >= 500:
+            return failed  # These pass, though their messages often name the key or the model.
         if status == 404 or error.code == "model_not_found" or _UNKNOWN_MODEL.search(said):
             raise InputError(
                 f"{self._address} has no model {model.name!r} for you ({said}). It may be retired, "
                 "as gpt-4 and gpt-3.5-turbo are at OpenAI. Check model.name= and the address "
                 "(most end in /v1), or choose a current preset such as model=gpt-5.4-mini."
             ) from None
-        if status in (401, 403) or re.search(r"(?i)api.key", said):
+        if status == 401 or re.search(r"(?i)api.key", said):
             # Not the server's own words, which often quote part of the key.
             raise InputError(
                 f"{self._address} refused the key (HTTP {status}). Set "
                 f"{model.key_variable or 'model.key_variable='} to a key that may use {model.name}."
-            ) from None
-        if status == 402 or "insufficient_quota" in (error.code, error.type):
-            raise EvokedError(
-                f"The account at {self._address} is out of credit. Add some, and the same "
-                "command resumes."
             ) from None
         if status in (400, 422) and (name := self._rejected_parameter(error.param, said)):
             setting = f"parameters.{name}" if name in model.parameters else name
@@ -101,11 +109,12 @@ class ChatRespondent:
                 f"The server rejects {name} ({said}). Change it, or leave it out with "
                 f"model.{setting}=null."
             ) from None
-        return Reply(error=f"HTTP {status}: {said}", raw=raw)
+        return failed
 
     def _rejected_parameter(self, named: str | None, said: str) -> str | None:
         sent = self._model.sent_parameters()
-        return named if named in sent else next((name for name in sent if name in said), None)
+        words = [named, *re.findall(r"\w+", said)]
+        return next((word for word in words if word in sent), None)
 
 
 def _completion(body: str) -> Reply | None:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -43,6 +44,27 @@ class Access:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{variable} holds characters that no key has. Copy the key again.")
         return cls(_url(model).strip(), key)
+
+    @property
+    def base_url(self) -> str:
+        """The address without its query, after which the SDK would append the path."""
+        return urlsplit(self.url)._replace(query="", fragment="").geturl()
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(urlsplit(self.url).query, keep_blank_values=True))
+
+    def redact_error(self, text: str) -> str:
+        """As `redact`, and without a masked key such as `sk-ab***wxyz`."""
+        text = self.redact(text)
+        if len(self.key) < _SHORTEST_SECRET:
+            return text
+        ends = (self.key[:_SHORTEST_SECRET], self.key[-4:])
+        return re.sub(
+            r"[\w*.…-]+",
+            lambda word: "[redacted]" if any(end in word[0] for end in ends) else word[0],
+            text,
+        )
 
     def redact(self, text: str) -> str:
         """`text` without the key or the address's credentials, which servers sometimes echo."""

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 class Call:
     headers: dict[str, str]
     body: dict
+    path: str = ""
 
     @property
     def prompt(self):
@@ -75,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if len(body) < int(self.headers["Content-Length"]):
             raise ConnectionResetError
-        call = Call({k.lower(): v for k, v in self.headers.items()}, json.loads(body))
+        call = Call({k.lower(): v for k, v in self.headers.items()}, json.loads(body), self.path)
         self.server.calls.append(call)
         reply = self.server.respond(call)
         status, content = completion(reply) if isinstance(reply, str) else reply
