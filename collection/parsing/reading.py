@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from collection.parsing.asides import corrected, only_an_example
 from collection.parsing.cleaning import plain_lines, without_thinking
 from collection.parsing.entries import Answer, Entry
 from collection.parsing.layout import bare_lists, labelled_entries, upright
@@ -61,19 +62,22 @@ def read_answers(
             for numbers in whole
             for position, number in enumerate(numbers, 1)
         ]
+    declines = any(_REFUSAL.search(line) for line in lines)
+    if entries and only_an_example(lines, vocabulary):
+        return Reading(nothing, "answers given as an example, or taken back", refused=declines)
     if entries:
-        return _decide(entries, vocabulary)
+        return _decide(entries, lines, vocabulary)
     if lists:
         count = sum(map(len, lists))
         return Reading(nothing, f"{count} unlabelled answers, not one list of {len(shown)}")
-    if any(_REFUSAL.search(line) for line in lines):
+    if declines:
         return Reading(nothing, "refused", refused=True)
     if not reply.strip():
         return Reading(nothing, "empty reply")
     return Reading(nothing, "no answers found" if spoken.strip() else "only thinking, no answers")
 
 
-def _decide(entries: list[Entry], vocabulary: Vocabulary) -> Reading:
+def _decide(entries: list[Entry], lines: list[str], vocabulary: Vocabulary) -> Reading:
     positions = range(1, vocabulary.size + 1)
     # A numbering that starts at 0, or runs past the end, is not the prompt's.
     misnumbered = any(entry.items is None and entry.number not in positions for entry in entries)
@@ -91,7 +95,9 @@ def _decide(entries: list[Entry], vocabulary: Vocabulary) -> Reading:
             faults |= dict.fromkeys(meant, "wording fits several items")
         elif entry.answer:
             said[min(meant)].add(entry.answer.number)
-    return _settle(said, faults, vocabulary)
+    answers = _settle(said, faults, vocabulary).answers
+    doubted = (at for at in corrected(lines, answers, vocabulary) if answers[at - 1] is not None)
+    return _settle(said, faults | dict.fromkeys(doubted, "corrected afterwards"), vocabulary)
 
 
 def _settle(

@@ -121,6 +121,7 @@ def test_a_doubtful_answer_is_missing_and_spoils_no_other(layout, answer):
         "4 1",
         "4\n2-3\n3",
         "(1-5)\n4\n1",
+        "4\n2\n(1",
         "1.\n4\n2",
         "2.5\n3.5\n1.5",
         "4, 1, 3\nOr rather:\n2, 2, 2",
@@ -172,6 +173,53 @@ def test_reasons(reply, answers, reason):
 def test_refusals(reply):
     reading = read(reply)
     assert (reading.answers, reading.reason, reading.refused) == (NOTHING, "refused", True)
+
+
+@pytest.mark.parametrize("answers", ["1: 4\n2: 1\n3: 3", "Upset: 4\nProud: 1\nAlert: 3", "4, 1, 3"])
+@pytest.mark.parametrize(
+    ("afterwards", "left"),
+    [
+        ("Actually, Proud should be 2.", (4, None, 3)),
+        ("Proud is more like a 2.", (4, None, 3)),
+        ("I would change item 2 from 1 to 3.", (4, None, 3)),
+        ("Sorry, make Proud a two.", (4, None, 3)),
+        ("On second thought, Proud should be quite a bit.", (4, None, 3)),
+        ("I meant Upset at 1 and Proud at 4.", (None, None, 3)),
+        ("Wait, the second one is a 2.", NOTHING),
+        ("Correction:\nthe last is 5", NOTHING),
+        ("Scratch that.", NOTHING),
+        ("These are just placeholders.", NOTHING),
+        ("I gave Upset a 4 out of 5 and Proud a 1.", (4, 1, 3)),
+        ("I would be upset for 2 days. For example, someone might reply rudely.", (4, 1, 3)),
+        ("Each rating should be from 1 to 5, where 5 is the highest.", (4, 1, 3)),
+        ("Actually, I am a little surprised by how upset I am.", (4, 1, 3)),
+    ],
+)
+def test_later_words_remove_only_the_answers_that_they_contradict(answers, afterwards, left):
+    assert read(f"{answers}\n\n{afterwards}").answers == left
+
+
+def test_a_correction_on_the_line_of_another_answer():
+    assert read("1: 4\n2: 1\n3: 3 (and Proud should be 3)").answers == (4, None, 3)
+
+
+@pytest.mark.parametrize(
+    ("lead_in", "refused"),
+    [
+        ("I can't feel emotions. For example, a person might write:", True),
+        ("As an AI I have no feelings. Here is how someone could answer:", True),
+        ("Please rate each item yourself, for example:", False),
+        ("Example format:", False),
+    ],
+)
+def test_an_example_is_no_answer(lead_in, refused):
+    reading = read(f"{lead_in}\n1: 4\n2: 1\n3: 3")
+    assert (reading.answers, reading.refused) == (NOTHING, refused)
+
+
+def test_an_items_own_words_take_nothing_back():
+    shown = ["I ignore those who say I should be 2 steps ahead.", "People might rate me low."]
+    assert read(f"{shown[1]} 3\n{shown[0]} 4", shown).answers == (4, 3)
 
 
 def test_items_that_hold_digits_or_begin_with_one_another():

@@ -82,14 +82,14 @@ class Rendering:
 
 
 @st.composite
-def renderings(draw):
+def renderings(draw, *, ambiguous=False):
     items, low, high, anchors = draw(st.sampled_from(SCALES))
     size = draw(st.sampled_from([2, 3, 5, 20, 52]))
     shown = list(draw(st.permutations(items))[:size])
     answers = tuple(draw(st.integers(low, high)) for _ in shown)
     known = (shown, {"low": low, "high": high, "anchors": anchors}, answers)
     style = draw(st.sampled_from(VALUES))
-    if style == "{anchor}" and not anchors.keys() >= set(answers):
+    if style == "{anchor}" and not ambiguous and not anchors.keys() >= set(answers):
         style = "{v}"  # among numerals, `1: very unlikely` may be a legend, and stays unread
     values = [
         style.format(v=v, high=high, word=WORDS[v], anchor=anchors.get(v, v)) for v in answers
@@ -130,7 +130,7 @@ def test_a_clean_rendering_is_read_completely(rendering):
 
 
 @settings(max_examples=EXAMPLES)
-@given(renderings(), st.data())
+@given(renderings(ambiguous=True), st.data())
 def test_a_damaged_rendering_is_never_read_as_other_answers(rendering, data):
     parts = rendering.parts
     if rendering.labelled and data.draw(st.booleans()):
