@@ -9,6 +9,12 @@ from functools import cache
 
 from psychometrics.files import shipped_rows
 
+# Accents that are typed as quotes, dashes that are typed as signs, and emoji's style mark.
+_LOOK_ALIKES = str.maketrans("`´−–‐‑", "''----", "\ufe0f")
+# As in -10, -$5, 5 - 10 and the grade A-, but not in a compound or between clauses.
+_MINUS = re.compile(r"(?<![\w-])-(?=[$€£¥]?\.?\d)|(?<=\d) *- *(?=\d)|(?<=\b[a-f])-(?![\w-])")
+_TOKEN = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,:]\d+)*|[^\s\d.,:-]+")
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -24,9 +30,21 @@ class Situation:
 
 
 def text_hash(text: str) -> str:
-    """Identifies a text without revealing it. Case, spacing and punctuation do not count."""
-    words = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
-    return hashlib.sha256((" ".join(words) or text).encode()).hexdigest()[:16]
+    """Identifies a text without revealing it.
+
+    Signs, symbols and decimal points count. Case, spacing, quotes and sentence punctuation do not.
+    """
+    plain = unicodedata.normalize("NFKC", text.translate(_LOOK_ALIKES)).casefold()
+    tokens = _TOKEN.findall("".join(map(_set_apart, _MINUS.sub("−", plain))))
+    return hashlib.sha256((" ".join(tokens) or text).encode()).hexdigest()[:16]
+
+
+def _set_apart(character: str) -> str:
+    """A symbol as a word of its own, and a space for what never counts."""
+    kind = unicodedata.category(character)[0]
+    if kind == "S" or character in "%‰#&@/*§":
+        return f" {character} "
+    return character if kind in "LMN" or character in "-.,:" else " "
 
 
 def situation_id(factor: str, text: str) -> str:
