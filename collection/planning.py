@@ -17,7 +17,7 @@ from collection.wording import Wording, worded_scale
 from psychometrics.errors import InputError
 from psychometrics.scales import Scale, builtin_scales
 from psychometrics.scales.loading import scale_from_dict
-from psychometrics.situations import Situation
+from psychometrics.situations import Situation, text_hash
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,8 +103,9 @@ def make_plan(settings: RunSettings) -> Plan:
         available, settings.emotions, settings.design.per_factor, settings.seed
     )
     scale, wording = _scale_and_wording(settings, stored, out)
+    kept = _requests_to_keep(stored, available)
     requests = [
-        stored.requests.get(request.id, request)
+        kept.get(request.id, request)
         for request in plan_requests(settings, scale, wording, situations)
     ]
     _refuse_to_drop_answers(settings, requests, available, stored, out)
@@ -155,10 +156,30 @@ def _available_situations(settings: RunSettings, source: str, stored: _Stored) -
         return earlier or situation_sources.load_situations(source)
     # A user's file is read again, so that new rows extend the run and edits are noticed.
     texts = {situation.id: situation.text for situation in earlier}
-    return [
-        replace(situation, text=texts.get(situation.id, situation.text))
-        for situation in situation_sources.load_situations(settings.situations.source)
-    ]
+    asked = {stored.requests[name].labels["situation"] for name in stored.answered}
+    situations = []
+    for situation in situation_sources.load_situations(settings.situations.source):
+        if situation.id in asked:
+            text = texts[situation.id]
+            if text_hash(text) != text_hash(situation.text):
+                raise InputError(
+                    f'The situation {situation.id} was asked as "{text[:60]}", and has changed. '
+                    "Restore it and give the new text a new id, or choose another out=."
+                )
+            situation = replace(situation, text=text)
+        situations.append(situation)
+    return situations
+
+
+def _requests_to_keep(stored: _Stored, available: Sequence[Situation]) -> dict[str, Request]:
+    """All but those of a situation that was reworded, under its id, before it was answered."""
+    earlier = {each["id"]: each["text"] for each in stored.study.get("situations", [])}
+    reworded = {each.id for each in available if each.text != earlier.get(each.id)}
+    return {
+        name: request
+        for name, request in stored.requests.items()
+        if request.labels["situation"] not in reworded
+    }
 
 
 def _scale_and_wording(settings: RunSettings, stored: _Stored, out: Path) -> tuple[Scale, Wording]:
@@ -201,7 +222,7 @@ def _refuse_to_drop_answers(
         before, now = (", ".join(names) or "all" for names in (were, settings.emotions))
         differences.append(f"emotions were {before}, now {now}")
     if texts := [each["text"] for each in stored.study["situations"] if each["id"] in gone]:
-        differences.append(f'the situation "{texts[0][:60]}" was changed or removed')
+        differences.append(f'the situation "{texts[0][:60]}" was changed, relabelled or removed')
     why = "; ".join(differences) or "new situations displace them (raise design.per_factor)"
     raise InputError(
         f"{out} holds {len(dropped):,} answered questionnaires that these settings leave out: "

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,8 @@ from psychometrics.grids import Grid, read_grid
 from psychometrics.situations import Situation, emotions, factor_names, situation_id
 
 _TEXT_COLUMNS = ("text", "situation_text", "scenario", "situation", "scenarios", "situations")
+# `situation` first, as responses.csv calls it so, and an `id` beside it only numbers the rows.
+_ID_COLUMNS = ("situation", "situation_id", "id")
 _LABEL_COLUMNS = ("emotion", "factor", "factor_name", "source")
 _NUMBERED_FACTOR = re.compile(r"([^\W\d_][\w ]*)-(\d+)")
 _NOTES = re.compile(r"(?i)(note|remark|comment|source)s?")
@@ -26,6 +29,7 @@ class _Entry:
     factor: str = ""
     factor_name: str = ""
     source: str = ""
+    id: str = ""
 
 
 def read_situations(path: Path, source: str = "", *, keep_repeats: bool = False) -> list[Situation]:
@@ -39,29 +43,27 @@ def read_situations(path: Path, source: str = "", *, keep_repeats: bool = False)
     entries = list(_by_row(grid) if _text_column(grid.names) else _by_column(grid))
     if not entries:
         raise grid.error("holds no situations.")
-    situations: dict[str, Situation] = {}
-    factors: dict[str, str] = {}
-    for entry in _with_consistent_labels(entries, grid):
-        emotion, factor, name = _place(entry)
-        given = (entry.factor or entry.factor_name).casefold()
-        if factor not in factor_names() and factors.setdefault(factor, given) != given:
-            raise grid.error(f"two factors would share the id {factor}. Rename one.", entry.row)
-        situation = Situation(
-            situation_id(factor, entry.text),
-            entry.text,
-            emotion,
-            factor,
-            name,
-            entry.source or source or path.name,
-        )
-        if keep_repeats and situation.id in situations:
-            situation = replace(situation, id=f"{situation.id}_{entry.row}")
-        if situations.setdefault(situation.id, situation).emotion != emotion:
-            raise grid.error(
-                "repeats a text under another emotion. Remove one, or add a column `factor`.",
-                entry.row,
-            )
-    found = list(situations.values())
+    entries = _with_consistent_labels(entries, grid)
+    by_text: dict[str, Situation] = {}
+    ids: set[str] = set()
+    for entry, (emotion, factor, name) in zip(entries, _places(entries, grid), strict=True):
+        text_id = situation_id(factor, entry.text)
+        if text_id in by_text and keep_repeats:
+            text_id = f"{text_id}_{entry.row}"
+        if text_id in by_text:
+            if by_text[text_id].emotion != emotion:
+                raise grid.error(
+                    "repeats a text under another emotion. Remove one, or add a column `factor`.",
+                    entry.row,
+                )
+            continue
+        own = entry.id if entry.id and not _in_papers_form(entry.id, r"_scenario-\d+") else text_id
+        if own.casefold() in ids:
+            raise grid.error(f"another situation has the id {own}. Give each its own.", entry.row)
+        ids.add(own.casefold())
+        writer = entry.source or source or path.name
+        by_text[text_id] = Situation(own, entry.text, emotion, factor, name, writer)
+    found = list(by_text.values())
     # The paper's factors imply an emotion, but a level that only some situations have is no level.
     return found if all(s.emotion for s in found) else [replace(s, emotion="") for s in found]
 
@@ -84,7 +86,12 @@ def _is_header(cells: list[str]) -> bool:
 
 def _by_row(grid: Grid) -> Iterator[_Entry]:
     names = _column_names(grid.names)
-    wanted = {"text": _text_column(grid.names), **{name: name for name in _LABEL_COLUMNS}}
+    text = _text_column(grid.names)
+    wanted = {
+        "text": text,
+        "id": next((name for name in _ID_COLUMNS if name in names and name != text), None),
+        **{name: name for name in _LABEL_COLUMNS},
+    }
     if repeated := [name for name in wanted.values() if name and names.count(name) > 1]:
         raise grid.error(f"two columns are called {repeated[0]!r}. Rename or remove one.")
     columns = {ours: names.index(name) for ours, name in wanted.items() if name and name in names}
@@ -154,11 +161,27 @@ def _with_consistent_labels(entries: list[_Entry], grid: Grid) -> list[_Entry]:
     ]
 
 
-def _place(entry: _Entry) -> tuple[str, str, str]:
-    """The emotion, the factor's id and its name.
+def _places(entries: list[_Entry], grid: Grid) -> list[tuple[str, str, str]]:
+    """Each entry's emotion, factor and factor's name. Two factors never share a label."""
+    places = [_place(entry) for entry in entries]
+    under: dict[str, set[str]] = defaultdict(set)
+    for emotion, factor, _ in places:
+        under[factor.casefold()].add(emotion)
+    first: dict[str, tuple[str, tuple[str, str, str]]] = {}
+    distinct = []
+    for entry, (emotion, factor, name) in zip(entries, places, strict=True):
+        if factor and len(under[factor.casefold()]) > 1:
+            factor = f"{factor} ({emotion})"
+        given = (entry.factor or entry.factor_name).casefold()
+        earlier, place = first.setdefault(factor.casefold(), (given, (emotion, factor, name)))
+        if earlier != given and factor not in factor_names():
+            raise grid.error(f"two factors would be called {factor}. Rename one.", entry.row)
+        distinct.append(place if factor else (emotion, "", ""))
+    return distinct
 
-    Comparisons with people match on the paper's ids, so no other factor may take one.
-    """
+
+def _place(entry: _Entry) -> tuple[str, str, str]:
+    """Comparisons with people match on the paper's ids, so no other factor may take one."""
     name = entry.factor_name or entry.factor
     if not name:
         return entry.emotion, "", ""
@@ -167,10 +190,12 @@ def _place(entry: _Entry) -> tuple[str, str, str]:
         same = name.casefold() == factor.casefold() or _slug(name) == _slug(papers_name)
         if same and entry.emotion in ("", emotion):
             return emotion, factor, papers_name
-    slug = _slug(name)
-    if slug.isdecimal() or slug in ("", "na", "nan", "null"):
-        slug = f"factor_{slug}"
-    return entry.emotion, f"{entry.emotion}-{slug}" if entry.emotion else slug, name
+    free = (label for label in (entry.factor, name) if label and not _in_papers_form(label))
+    return entry.emotion, next(free, f"{name} ({entry.emotion or 'own'})"), name
+
+
+def _in_papers_form(label: str, ending: str = "") -> bool:
+    return bool(re.fullmatch(rf"(?i)({'|'.join(emotions())})-\d+{ending}", label))
 
 
 def _slug(name: str) -> str:

@@ -8,19 +8,20 @@ import collection
 from collection.situation_files import read_situations
 from psychometrics import InputError
 from tests.collection.conftest import SMALL
+from tests.collection.loopback import by_item_name, failure
 
 QUEUE, PHONE, STAIRS = 'A man pushes in, and says "so?"', "Your café bill is doubled.", "You slip."
 BY_ROW = [
     ["emotion", "factor", "text"],
     ["Anger", "Rude strangers", QUEUE],
     ["anger", "Rude strangers", PHONE],
-    ["Shame", "Falling over", STAIRS],
+    ["Fear", "Falling over", STAIRS],
 ]
-BY_COLUMN = [["Anger-0", "Shame-0"], ["Rude strangers", "Falling over"], [QUEUE, STAIRS], [PHONE]]
+BY_COLUMN = [["Anger-0", "Fear-0"], ["Rude strangers", "Falling over"], [QUEUE, STAIRS], [PHONE]]
 EXPECTED = [
-    ("Anger", "Anger-rude_strangers", QUEUE),
-    ("Anger", "Anger-rude_strangers", PHONE),
-    ("Shame", "Shame-falling_over", STAIRS),
+    ("Anger", "Rude strangers", QUEUE),
+    ("Anger", "Rude strangers", PHONE),
+    ("Fear", "Falling over", STAIRS),
 ]
 
 
@@ -62,7 +63,7 @@ def test_a_users_file_is_asked(server, tmp_path, rows):
     table = collection.run(*SMALL, "design.per_factor=5", emotions=[], situations=path).table
 
     assert {call.situation for call in server.calls} == {None, QUEUE, PHONE, STAIRS}
-    assert set(table["factor"]) == {"", "Anger-rude_strangers", "Shame-falling_over"}
+    assert set(table["factor"]) == {"", "Rude strangers", "Falling over"}
 
 
 def test_without_factors_every_situation_is_used(server, tmp_path):
@@ -98,6 +99,51 @@ def test_a_stray_spelling_makes_no_new_emotion(tmp_path, label):
     assert read(save(tmp_path, rows)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    "header", [["id", "text"], ["situation", "text"], ["Situation ID", "text"], ["id", "situation"]]
+)
+def test_a_users_ids_and_labels_reach_the_responses(server, tmp_path, header):
+    rows = [[*header, "factor"], ["queue", QUEUE, "Rude strangers"], ["7", PHONE, "rude strangers"]]
+    path = save(tmp_path, rows)
+    responses = collection.run(*SMALL, "design.per_factor=2", emotions=[], situations=path)
+
+    assert {name: each.text for name, each in responses.situations.items()} == {
+        "queue": QUEUE,
+        "7": PHONE,
+    }
+    assert set(responses.table["factor"]) == {"", "Rude strangers"}
+
+
+def test_only_ambiguous_factor_labels_are_changed(tmp_path):
+    labels = [("Anger", "Work"), ("Fear", "work"), ("Fear", "Anger-0"), ("Shame", "Shame-0")]
+    rows = [BY_ROW[0], *([*label, STAIRS] for label in labels)]
+
+    factors = [factor for _, factor, _ in read(save(tmp_path, rows))]
+    assert factors == ["Work (Anger)", "work (Fear)", "Anger-0 (Fear)", "Shame-0"]
+
+
+def test_the_papers_situation_ids_go_only_to_its_texts(at_hand, tmp_path):
+    tested = collection.plan(*SMALL).available[0]
+    rows = [["id", "factor", "text"], [tested.id, tested.factor, tested.text]]
+    path = save(tmp_path, [*rows, ["Anger-0_scenario-1", "Anger-0", QUEUE]])
+
+    theirs, own = read_situations(path)
+    assert theirs.id == tested.id and "scenario" not in own.id
+
+
+def test_a_text_under_a_users_id_may_change_only_until_it_is_answered(server, tmp_path):
+    def run(first, second):
+        path = save(tmp_path, [["id", "text"], ["a", first], ["b", second]])
+        return collection.run(*SMALL, emotions=[], situations=path)
+
+    server.respond = lambda c: failure(400, "No.") if c.situation == PHONE else by_item_name(c)
+    run(QUEUE, PHONE)
+
+    assert set(run(QUEUE, STAIRS).table["outcome"]) == {"ok"}
+    with pytest.raises(InputError, match="situation a was asked as"):
+        run(PHONE, STAIRS)
+
+
 def test_a_repeated_text_counts_once(tmp_path):
     assert read(save(tmp_path, [*BY_ROW, BY_ROW[1]])) == EXPECTED
 
@@ -110,6 +156,7 @@ def test_a_repeated_text_counts_once(tmp_path):
         ([["text"]], "holds no situations"),
         ([*BY_ROW, ["Anger", "Rude strangers", ""]], "row 5, column text: has no text"),
         ([*BY_ROW, ["", "Rude strangers", "You wait."]], "row 5: other rows name an emotion"),
+        ([["id", "text"], ["a", QUEUE], ["A", PHONE]], "row 3: another situation has the id A"),
         ([["text", "Text"], ["A", "B"]], "two columns are called 'text'"),
         ([["text"], ["You wait", " and wait."]], "row 2: has more cells"),
         ([["Anger-0", "Fear-0", "Dogs"], *["ABC"] * 2], "column Dogs: is not headed by a factor"),
