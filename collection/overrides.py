@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from numbers import Real
+from pathlib import Path, PurePath
 from typing import Any, cast
 
 import hydra
@@ -14,7 +15,9 @@ from omegaconf.errors import OmegaConfBaseException
 from collection.keys import refuse_secret
 from collection.settings import RunSettings
 from psychometrics.command_line import is_sweep, literal, settings_error, with_literal_text
+from psychometrics.errors import InputError
 from psychometrics.files import CONF
+from psychometrics.scales import Scale, builtin_scales
 
 TEXT_SETTINGS = ("out", "model.name", "model.base_url", "scale.source", "situations.source")
 _GROUPS = ("model", "scale", "situations", "experiment")
@@ -76,7 +79,19 @@ def _as_overrides(keywords: Mapping[str, Any], prefix: str = "") -> Iterator[str
     for name, value in keywords.items():
         if isinstance(value, Mapping):
             yield from _as_overrides(value, f"{prefix}{name}.")
+        elif isinstance(value, Scale) and value == builtin_scales().get(value.id):
+            yield f"{prefix}{name}={value.id}"
+        elif name in ("scale", "situations") and not isinstance(value, str | PurePath):
+            raise InputError(
+                f"{name}= takes a built-in name or a file's path, not a {type(value).__name__}, "
+                "as a run is resumed from its settings. Give the path of the file that holds it."
+            )
         elif isinstance(value, list | tuple):
             yield f"{prefix}{name}=[{','.join(map(str, value))}]"
-        else:
+        elif value is None or isinstance(value, str | Real | PurePath):
             yield f"{prefix}{name}={'null' if value is None else value}"
+        else:
+            raise InputError(
+                f"{prefix}{name}= cannot take a {type(value).__name__}. Give text, a number, "
+                "a path, a list or a dict."
+            )

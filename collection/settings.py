@@ -1,7 +1,9 @@
 """The typed schemas that the files in conf/ and every override are checked against."""
 
 import math
+import os
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ from psychometrics.errors import InputError
 FORMATS = {"openai": ("text",), "flan": ("probabilities",)}
 """The ways of asking that each provider has."""
 
+_LONGEST_FILE_NAME = 255
 _NAMED_PARAMETERS = (
     *("temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort"),
 )
@@ -122,6 +125,12 @@ def check(settings: RunSettings) -> None:
     ):
         if value is not None and not least <= value < math.inf:
             raise InputError(f"{name} must be a number of at least {least}, not {value}.")
+    for name, path in (
+        ("scale", settings.scale.source),
+        ("situations", settings.situations.source),
+    ):
+        if any(len(os.fsencode(part)) > _LONGEST_FILE_NAME for part in Path(path).parts):
+            raise InputError(f"{name}= takes a built-in name or a file's path, not its content.")
     if settings.out == "":
         raise InputError("out= is empty. Name a folder, or leave the setting out.")
     if model.provider not in FORMATS:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import collection
-from psychometrics import InputError, read_responses
+from psychometrics import InputError, load_scale, read_responses
 from psychometrics.files import CONF
 from tests.collection.conftest import SMALL
 
@@ -166,3 +166,19 @@ def test_a_users_own_scale(server):
 
     assert all("Say how you feel." in c.prompt and "completely" in c.prompt for c in server.calls)
     assert set(read_responses("run").scores()["score"]) == {(10 - 2) + 3 + 1}
+
+
+def test_an_object_in_place_of_a_name_or_path_is_explained(server, tmp_path):
+    (tmp_path / "mood.yaml").write_text("low: 1\nhigh: 4\nitems: [Calm, Tense]\n")
+    plan = collection.plan(model="gpt-4", scale=load_scale("panas"))
+    assert plan.scale.id == "panas"
+
+    for given in (
+        {"scale": load_scale("mood.yaml")},
+        {"situations": plan.situations},
+        {"situations": "You wait and wait. " * 20},
+    ):
+        with pytest.raises(InputError, match="takes a built-in name or a file's path"):
+            collection.plan(model="gpt-4", **given)
+    with pytest.raises(InputError, match="out= cannot take a Plan"):
+        collection.plan(model="gpt-4", out=plan)
