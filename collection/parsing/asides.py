@@ -87,7 +87,8 @@ def _is_answer(line: str, vocabulary: Vocabulary) -> bool:
 def _without_items(line: str, vocabulary: Vocabulary) -> tuple[str, list[int]]:
     """The line's own words, as an item's may hold anything, and the positions that it names."""
     line = re.sub(r"^\W*+\d++[.:)| ]++", "", line) if _is_heading(line, vocabulary) else line
-    kept, named, end = [], [], 0
+    named: list[int] = []
+    kept, end = [], 0
     for word in _WORD_START.finditer(line):
         start = word.start()
         if start < end:
