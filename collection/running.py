@@ -52,7 +52,7 @@ def run_study(settings: RunSettings) -> Responses:
         with open_store(study.out) as store:
             responses = _collect(study, store, respondent)
         if settings.analyse:
-            from psychometrics.commands import analyse_run  # Loads the sampler.
+            from psychometrics.jobs import analyse_run  # Loads the sampler.
 
             analyse_run(responses, study.out, settings.seed)
     return responses

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from psychometrics.design import Design, cheapest_design, precision
 from psychometrics.errors import EvokedError, InputError, InsufficientDataError
 from psychometrics.models.settings import Priors, Sampling
 from psychometrics.readers import read_responses
@@ -12,9 +13,13 @@ from psychometrics.situations import Situation
 
 if TYPE_CHECKING:
     from psychometrics.classical import ttest
+    from psychometrics.comparing import compare
+    from psychometrics.criticism import compare_levels, predictive_checks, prior_sensitivity
     from psychometrics.fitting import fit
+    from psychometrics.persons import person_effects
 
 __all__ = [
+    "Design",
     "EvokedError",
     "InputError",
     "InsufficientDataError",
@@ -23,14 +28,29 @@ __all__ = [
     "Sampling",
     "Scale",
     "Situation",
+    "cheapest_design",
+    "compare",
+    "compare_levels",
     "fit",
     "load_scale",
+    "person_effects",
+    "precision",
+    "predictive_checks",
+    "prior_sensitivity",
     "read_responses",
     "ttest",
 ]
 
 # Imported on first use, so that reading a file or asking for --help loads no sampler.
-_MODULE_OF = {"fit": "fitting", "ttest": "classical"}
+_MODULE_OF = {
+    "compare": "comparing",
+    "compare_levels": "criticism",
+    "fit": "fitting",
+    "person_effects": "persons",
+    "predictive_checks": "criticism",
+    "prior_sensitivity": "criticism",
+    "ttest": "classical",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -102,6 +102,7 @@ def _tests(scores: Scores, alpha: float) -> pd.DataFrame:
         **{"level": "default", "name": "default", "n": default.n, "mean": default.mean},
         **{"sd": sqrt(default.variance), "direction": 0, "n_unscored": scores.unscored},
     }
+    first["note"] = " ".join(scores.notes)
     rows = [first]
     try:
         scores.require_both_conditions()
@@ -110,11 +111,12 @@ def _tests(scores: Scores, alpha: float) -> pd.DataFrame:
         first["note"] = str(error)
     else:
         evoked = scores.evoked.assign(own_default=own)
+        default_runs = _Moments.of(scores.without_repeats().default["score"])
         for level, name, group in groups(evoked):
             if own is None:
                 before = scores.default["score"]
                 means = _Moments.of(group.groupby("situation")["score"].mean())
-                design_n, design = means.n, _welch(means, default, "situation means")
+                design_n, design = means.n, _welch(means, default_runs, "situation means")
             else:
                 before = group.drop_duplicates("person")["own_default"].dropna()
                 shifts = (group["score"] - group["own_default"]).groupby(group["person"]).mean()

@@ -1,21 +1,24 @@
 """The sub-commands of `python -m psychometrics`. Each docstring is that command's --help."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import psychometrics
 from psychometrics.command_line import Command
-from psychometrics.errors import EvokedError, InputError
+from psychometrics.errors import InputError
 from psychometrics.files import write_table
 from psychometrics.printing import layout
-from psychometrics.printing.effects import format_convergence, format_differences, format_effects
+from psychometrics.printing.models import DESIGN_LEGEND, format_designs
 from psychometrics.printing.tests import format_tests
 from psychometrics.progress import say
 from psychometrics.responses import Responses
-from psychometrics.settings import AnalysisSettings, FitSettings, NormsSettings, TTestSettings
-
-if TYPE_CHECKING:
-    from psychometrics.models.fits import Fits
+from psychometrics.settings import (
+    AnalysisSettings,
+    CompareSettings,
+    DesignSettings,
+    FitSettings,
+    NormsSettings,
+    TTestSettings,
+)
 
 
 def ttest(settings: TTestSettings, inputs: list[Path]) -> None:
@@ -38,84 +41,113 @@ def ttest(settings: TTestSettings, inputs: list[Path]) -> None:
     tests = psychometrics.ttest(
         _read(settings, inputs), alpha=settings.alpha, prorate=settings.prorate
     )
+    if (tests["level"] == "default").all():
+        first = next(tests.itertuples())
+        raise InputError(f"Nothing can be tested. {layout.title(first)}: {first.note}")
     write_table(tests, path := Path(settings.out).expanduser() / "tests.csv")
     print(format_tests(tests, alpha=settings.alpha, show=settings.show or "factor"))
     say(f"Wrote {path}.")
 
 
 def fit(settings: FitSettings, inputs: list[Path]) -> None:
-    """Posteriors of the shifts, and each model beside people: effects.csv, differences.csv.
+    """Posteriors of the shifts, and each model beside people: effects.csv.
 
     examples:
       python -m psychometrics fit outputs/my-run
-      python -m psychometrics fit responses.csv interval=0.9 priors.level_sd=0.25
+      python -m psychometrics fit responses.csv interval=0.9 priors.level_sd=0.25 levels=true
+      python -m psychometrics fit outputs model=joint first=gpt-5.4 second=gpt-5.4-mini
+      python -m psychometrics fit outputs/my-run model=items out=outputs/items
 
     Inputs are as for ttest. Draws are saved under draws/, as netCDF that ArviZ opens.
 
     settings:
+      model=scores  each respondent on its own, with predictive checks and prior sensitivity
+        levels=true   also compares models with and without each level
+        persons=true  also gives each person's effects
+      model=joint   all respondents and arms together, with shares of the variance
+        first= second=  two of them to contrast, named as "gpt-4" or "gpt-4 [arm]"
+      model=items   the graded-response model, which allows for floors and ceilings
       out=outputs/analysis
       show=         the lowest level printed: overall, emotion, factor or situation
       interval=0.95  draws=1000  tune=300  chains=4  seed=0
-      priors.mean=0.5  priors.level_sd=0.125  priors.residual_sd=0.25
+      priors.mean=0.5  priors.level_sd=0.125  priors.residual_sd=0.25  priors.respondent_sd=0.25
                     prior scales, as shares of the subscale's range
       prorate=0     the share of a subscale's items that may be missing
       scale=        a YAML file, for a bare CSV of your own scale
 
     exit status: 0 done; 2 bad settings or input; 1 anything else, a failed gate included
     """
-    if settings.model != "scores":
-        raise InputError(f"model must be scores, not {settings.model!r}.")
-    responses = _read(settings, inputs)
-    fits = psychometrics.fit(
-        responses, priors=settings.priors, sampling=settings, prorate=settings.prorate
-    )
-    fits.write(out := Path(settings.out).expanduser())
-    few = len(fits) <= 4
-    show = settings.show or ("factor" if few else "overall")
-    tables = [format_effects(fits.effects, probability=settings.interval, show=show)]
-    if few or settings.show:
-        tables.append(
-            format_differences(fits.differences, probability=settings.interval, show=show)
+    from psychometrics import jobs
+
+    jobs.fit(settings, _read(settings, inputs))
+
+
+def compare(settings: CompareSettings, inputs: list[Path]) -> None:
+    """How human is each model? A leaderboard, and where each departs: alignment.csv.
+
+    examples:
+      python -m psychometrics compare "$(python -m collection fetch)"
+      python -m psychometrics compare outputs/my-run released=true
+      python -m psychometrics compare outputs/my-run "reference=gpt-4 (released)"
+
+    settings:
+      reference=      a respondent to compare with; by default the people among the inputs,
+                      or else the paper's
+      released=false  true adds the paper's seven models
+      margin=         the difference, in scale points, that counts as none; by default half the
+                      SD of the reference's Default scores
+      show=           the lowest level of departures printed: overall, emotion, factor or situation
+      out, interval, draws, tune, chains, seed, priors, prorate and scale are as for fit.
+    """
+    from psychometrics import jobs
+
+    jobs.compare(settings, _read(settings, inputs))
+
+
+def design(settings: DesignSettings, inputs: list[Path]) -> None:
+    """The precision that a design would give, and the cheapest one that gives enough.
+
+    examples:
+      python -m psychometrics design respondent=gpt-4 reliability=0.9
+      python -m psychometrics design respondent=human design.orders=7
+      python -m psychometrics design outputs/my-pilot half_width=2 target=factor_new
+
+    settings:
+      respondent=   a released respondent; or give a pilot as the input, which is fitted
+      design.factors=36  design.per_factor=5  design.default_orders=50
+      design.orders=10   a model's item orders for each situation, or people for each
+      reliability=  the least that situation means should have
+      half_width=   the most that the target's interval should have, in scale points
+      target=factor_tested   or situation, factor_new or overall
+    """
+    if bool(inputs) == bool(settings.respondent):
+        raise InputError(
+            "Give either a pilot's folder, or a released respondent as respondent=gpt-4."
         )
-    print(layout.blocks(*tables, layout.notes(fits.notes)))
-    say(f"Wrote effects.csv, differences.csv, notes.csv and draws/ in {out}.")
-    _require_convergence(fits)
+    source = settings.respondent or psychometrics.fit(
+        _read(settings, inputs), priors=settings.priors, sampling=settings, prorate=settings.prorate
+    )
+    table = psychometrics.precision(source, settings.design, interval=settings.interval)
+    tables = [f"This design, on {settings.design.factors} factors\n{format_designs(table)}"]
+    if settings.reliability is not None or settings.half_width is not None:
+        names = ("reliability", "half_width", "target", "design", "interval")
+        cheapest = psychometrics.cheapest_design(
+            source, **{name: getattr(settings, name) for name in names}
+        )
+        tables.append(f"The cheapest that is precise enough\n{format_designs(cheapest)}")
+    print(layout.blocks(*tables, DESIGN_LEGEND))
 
 
 def norms(settings: NormsSettings, inputs: list[Path]) -> None:
-    """Rebuild the release's statistics that ship in data/. For maintainers.
+    """Rebuild the figures of the release that ship in data/. For maintainers.
 
     examples:
       python -m psychometrics norms "$(python -m collection fetch)" out=data
     """
-    from psychometrics.models.norms import write_norms
+    from psychometrics.rebuilding import rebuild
 
-    write_norms(psychometrics.read_responses(*inputs), out := Path(settings.out).expanduser())
+    rebuild(psychometrics.read_responses(*inputs), out := Path(settings.out).expanduser())
     say(f"Wrote the norms in {out}.")
-
-
-def analyse_run(responses: Responses, out: Path, seed: int) -> None:
-    """What a collection ends with: the paper's tests, and the posterior beside the people's."""
-    write_table(psychometrics.ttest(responses), out / "tests.csv")
-    sampling = psychometrics.Sampling(seed=seed)
-    try:
-        fits = psychometrics.fit(responses, sampling=sampling)
-    except psychometrics.InsufficientDataError as error:
-        raise EvokedError(f"The answers are stored in {out}. {error}") from error
-    fits.write(out)
-    if fits.differences.empty:
-        tables = [
-            format_effects(fits.effects, probability=sampling.interval),
-            "No people's answers to this scale ship with Evoked, so none are set beside these.",
-        ]
-    else:
-        tables = [
-            format_convergence(fits.effects),
-            format_differences(fits.differences, probability=sampling.interval, show="factor"),
-        ]
-    say(f"Wrote tests.csv, effects.csv, differences.csv, notes.csv and draws/ in {out}.")
-    print(layout.blocks(*tables, layout.notes(fits.notes)))
-    _require_convergence(fits)
 
 
 def _read(settings: AnalysisSettings, inputs: list[Path]) -> Responses:
@@ -126,16 +158,11 @@ def _read(settings: AnalysisSettings, inputs: list[Path]) -> Responses:
     return responses
 
 
-def _require_convergence(fits: "Fits") -> None:
-    if not fits.converged:
-        raise EvokedError(
-            "Some fits failed the gate, and their rows are marked. Raise draws= and tune=."
-        )
-
-
 _TEXT = ("out", "scale")
 COMMANDS = {
     "ttest": Command(ttest, "analysis_ttest", _TEXT),
-    "fit": Command(fit, "analysis_fit", _TEXT),
+    "fit": Command(fit, "analysis_fit", (*_TEXT, "first", "second")),
+    "compare": Command(compare, "analysis_compare", (*_TEXT, "reference")),
+    "design": Command(design, "analysis_design", (*_TEXT, "respondent")),
     "norms": Command(norms, "analysis_norms", _TEXT),
 }

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import Any, Literal, overload
 
 import pandas as pd
 
-from psychometrics.files import write_table
+from psychometrics.criticism import predictive_checks, prior_sensitivity
+from psychometrics.errors import InputError
+from psychometrics.item_fitting import ItemFits, fit_items
+from psychometrics.joint_fitting import JointFits, fit_joint
 from psychometrics.models.beside import DIFFERENCE_COLUMNS, beside
 from psychometrics.models.fits import Fits, build_each, fit_each, in_parallel
 from psychometrics.models.norms import PEOPLE, released_statistics
 from psychometrics.models.sampling import Fit
 from psychometrics.models.scores import ScoreModel
-from psychometrics.models.settings import Priors, Sampling
+from psychometrics.models.settings import Priors, Sampling, check_settings
 from psychometrics.models.statistics import summarise
-from psychometrics.responses import Responses
+from psychometrics.responses import Responses, require_responses
 from psychometrics.scores import scores_by_subscale
 
 
@@ -22,10 +25,33 @@ from psychometrics.scores import scores_by_subscale
 class ScoreFits(Fits[ScoreModel]):
     """The score model for each respondent, arm and subscale."""
 
+    _TABLES = ("effects", "differences", "predictive", "sensitivity", "notes")
+
     @cached_property
-    def effects(self) -> pd.DataFrame:
-        """The table that effects.csv holds."""
-        return pd.concat([fit.table for fit in self.fits], ignore_index=True)
+    def predictive(self) -> pd.DataFrame:
+        return predictive_checks(self)
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        return prior_sensitivity(self)
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        poor = self.predictive[self.predictive["poor"]]
+        shifts = self.sensitivity[self.sensitivity["level"] != "sd"]
+        found = [
+            poor.assign(
+                note="Normal scores describe these poorly (predictive.csv). "
+                "The item model, model=items, allows for floors and ceilings."
+            ),
+            shifts[shifts["sensitive"]].assign(
+                note="Wider priors would change some shifts (sensitivity.csv)."
+            ),
+        ]
+        notes = super().notes
+        return pd.concat([notes, *(rows[notes.columns] for rows in found)]).drop_duplicates(
+            ignore_index=True
+        )
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -45,14 +71,6 @@ class ScoreFits(Fits[ScoreModel]):
             if tables
             else pd.DataFrame(columns=DIFFERENCE_COLUMNS)
         )
-
-    def write(self, folder: str | Path) -> None:
-        """Write effects.csv, differences.csv and notes.csv, and each fit's draws under draws/."""
-        folder = Path(folder)
-        write_table(self.effects, folder / "effects.csv")
-        write_table(self.differences, folder / "differences.csv")
-        write_table(self.notes, folder / "notes.csv")
-        self.save_draws(folder / "draws")
 
     def _people_for(self, fit: Fit[ScoreModel]) -> list[Fit[ScoreModel]]:
         given = [other for other in self.fits if other.model.statistics.are_people]
@@ -77,17 +95,34 @@ class ScoreFits(Fits[ScoreModel]):
         return fit_each(models, self.fits[0].sampling)
 
 
-def fit(
+@overload
+def fit(responses: Responses, *, model: Literal["scores"] = ..., **options: Any) -> ScoreFits: ...
+@overload
+def fit(responses: Responses, *, model: Literal["joint"], **options: Any) -> JointFits: ...
+@overload
+def fit(responses: Responses, *, model: Literal["items"], **options: Any) -> ItemFits: ...
+def fit(  # type: ignore[misc]
     responses: Responses,
     *,
+    model: str = "scores",
     priors: Priors | None = None,
     sampling: Sampling | None = None,
     prorate: float = 0.0,
-) -> ScoreFits:
-    """Fit the score model to each respondent, arm and subscale.
+) -> Fits:
+    """Fit a model to each subscale.
 
-    `prorate` is the largest share of a subscale's items that may be missing from a score.
+    `scores` takes each respondent and arm on its own, `joint` takes them all together, and
+    `items` works from the answers to single items. `prorate` is the largest share of a
+    subscale's items that may be missing from a score; `items` uses every answer anyway.
     """
+    check_settings(priors, sampling)
+    require_responses(responses)
+    if model == "joint":
+        return fit_joint(responses, priors, sampling, prorate)
+    if model == "items":
+        return fit_items(responses, priors, sampling)
+    if model != "scores":
+        raise InputError(f"model must be scores, joint or items; not {model!r}.")
     models, skipped = build_each(
         lambda scores: ScoreModel(summarise(scores), priors),
         ((scores.label, scores) for scores in scores_by_subscale(responses, prorate=prorate)),

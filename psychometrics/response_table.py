@@ -18,6 +18,13 @@ KEY_COLUMNS = [
 CONDITIONS = ("default", "evoked")
 OUTCOMES = ("ok", "unreadable", "refused", "failed")
 ITEM_COLUMN = re.compile(r"i[1-9]\d*")
+# Passing over these would pool several models, or take people for a model.
+_LIKELY_NAMES = {
+    "respondent": re.compile(r"(?i)(model|llm)(.?(name|id))?"),
+    "person": re.compile(
+        r"(?i)(participant|subject|person|worker|prolific|p)(.?p?id)|participant|subject"
+    ),
+}
 
 
 def item_columns(table: pd.DataFrame) -> list[str]:
@@ -94,6 +101,12 @@ class _Draft:
         table = self.table = self.table.assign(
             **{name: _as_text(self.table[name]) if name in given else "" for name in KEY_COLUMNS}
         )
+        for ours, likely in _LIKELY_NAMES.items():
+            if ours not in given and (found := [name for name in given if likely.fullmatch(name)]):
+                raise InputError(
+                    f"{self.source} has a column {min(found)!r} but none called {ours}. If that is "
+                    f"what it holds, rename it; otherwise add a column {ours}."
+                )
         if "respondent" not in given:
             table["respondent"] = respondent
         self.refuse(table["respondent"] == "", "respondent", "Name the model or the sample.")
@@ -108,6 +121,7 @@ class _Draft:
         self.refuse(
             ~table["outcome"].isin(("", *OUTCOMES)), "outcome", f"Use {', '.join(OUTCOMES)}."
         )
+        table["respondent"] = _one_spelling(table["respondent"], ())
         table["emotion"] = _one_spelling(table["emotion"], emotions())
         table["factor"] = _one_spelling(table["factor"], factor_names())
         table["situation"] = _one_spelling(table["situation"], tested_situations().values())
@@ -162,6 +176,13 @@ class _Draft:
                 else:
                     rule = f"{scale.name} has only {scale.n_items} items. Check the scale."
                 self.refuse(wrong, name, rule)
+        for scale in scales.values():
+            whole = answers[scale.columns].notna().all(axis=1) & (self.table["scale"] == scale.id)
+            self.refuse(
+                whole & self.table["outcome"].isin(("refused", "failed")),
+                "outcome",
+                "Yet every item has an answer. Blank the answers, or change the outcome to ok.",
+            )
         self.table = pd.concat([self.table.drop(columns=items), answers], axis=1)
 
     def check_nesting(self) -> None:

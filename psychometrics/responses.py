@@ -60,14 +60,14 @@ class Responses:
         """Whether answers were drawn item by item from a model's probabilities."""
         return any(record.get("independent_items") for record in self.provenance)
 
-    def select(self, **wanted: str | Iterable[str]) -> "Responses":
+    def select(self, **wanted: object) -> "Responses":
         """The rows with the given values, as in `select(respondent=["human", "gpt-4"])`."""
         table = self.table
         for column, values in wanted.items():
             if column not in table:
                 raise InputError(f"There is no column {column!r} to select by.")
-            chosen = [values] if isinstance(values, str) else list(values)
-            present = list(table[column].unique())
+            chosen = list(values) if pd.api.types.is_list_like(values) else [values]  # type: ignore[call-overload]
+            present = table[column].dropna().unique().tolist()
             if absent := [value for value in chosen if value not in present]:
                 raise InputError(
                     f"No {column} is called {absent[0]!r}. "
@@ -139,4 +139,12 @@ class Responses:
         return (
             f"<Responses: {len(self):,} questionnaires; respondents {', '.join(self.respondents)}; "
             f"scales {', '.join(self.scales)}>"
+        )
+
+
+def require_responses(given: object) -> None:
+    if not isinstance(given, Responses):
+        raise InputError(
+            f"Expected Responses, not {type(given).__name__}. "
+            "Use read_responses(path) or Responses.from_table(table)."
         )

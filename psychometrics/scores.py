@@ -1,17 +1,20 @@
 """One respondent's scores on one subscale, arranged as tests and models need them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from psychometrics.errors import InsufficientDataError
-from psychometrics.responses import Responses
+from psychometrics.errors import InsufficientDataError, a_few
+from psychometrics.responses import Responses, require_responses
 from psychometrics.scales import Scale
 from psychometrics.situations import paper_order, situation_id
 
 UNNAMED = "(unnamed)"
+RELEASED = " (released)"
+"""Ends each shipped respondent's name, so that none is taken for a user's run."""
 
 
 class Label(NamedTuple):
@@ -46,14 +49,36 @@ class Scores:
     `text_id` is equal for the same situation, whichever study it is in.
     """
     unscored: int
+    notes: tuple[str, ...] = ()
+    """What is missing from these scores."""
 
     def require_both_conditions(self) -> None:
         for name, rows in (("Default", self.default), ("Evoked", self.evoked)):
             if rows.empty:
-                way_out = "" if not self.unscored else " Allow missing items with prorate=0.2."
                 raise InsufficientDataError(
-                    f"no {name} questionnaire has a score, so there is no shift.{way_out}"
+                    " ".join(
+                        [f"no {name} questionnaire has a score, so there is no shift.", *self.notes]
+                    )
                 )
+
+    def without_repeats(self) -> "Scores":
+        """A model's repeats of one prompt are not independent, so each order counts once.
+
+        If the whole study has a single order, repeats are all that it has to show its noise.
+        """
+        orders = {*self.default["order"], *self.evoked["order"]}
+        if "" in orders or len(orders) == 1:
+            return self
+
+        def means(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+            if not rows.duplicated(keys).any():
+                return rows
+            return rows.assign(score=rows.groupby(keys)["score"].transform("mean")).drop_duplicates(
+                keys
+            )
+
+        default, evoked = means(self.default, ["order"]), means(self.evoked, ["situation", "order"])
+        return replace(self, default=default, evoked=evoked)
 
     def own_default(self) -> pd.Series | None:
         """Each Evoked row's own Default score; None unless most people gave both."""
@@ -70,11 +95,14 @@ class Scores:
 
 
 def scores_by_subscale(responses: Responses, *, prorate: float = 0.0) -> Iterator[Scores]:
+    require_responses(responses)
     for respondent, scale, arm, sample in responses.samples():
-        rows = _design(sample)
+        rows = design_of(sample)
         answers = sample.table.loc[rows.index, scale.columns].to_numpy()
         for subscale in scale.subscales:
             scored = rows.assign(score=scale.score(answers, subscale, prorate=prorate))
+            items = answers[:, [item - 1 for item in scale.items_of(subscale)]]
+            notes = _notes_on_missing(sample, scored, np.isfinite(items).any(axis=1))
             scored = scored[scored["score"].notna()]
             evoked = scored.pop("condition") == "evoked"
             yield Scores(
@@ -84,19 +112,39 @@ def scores_by_subscale(responses: Responses, *, prorate: float = 0.0) -> Iterato
                 default=scored.loc[~evoked, ["person", "order", "score"]],
                 evoked=scored[evoked],
                 unscored=len(rows) - len(scored),
+                notes=notes,
             )
 
 
-def _design(sample: Responses) -> pd.DataFrame:
+def _notes_on_missing(sample: Responses, rows: pd.DataFrame, begun: np.ndarray) -> tuple[str, ...]:
+    notes = [
+        f"The run is incomplete: it planned {record['planned']:,} questionnaires. Its command "
+        "resumes it."
+        for record in sample.provenance
+        if record.get("complete") is False and "planned" in record
+    ]
+    unscored = rows["score"].isna()
+    if unscored.any():
+        notes.append(f"{unscored.sum():,} of {len(rows):,} questionnaires have no score.")
+        if partly := (unscored & begun).sum():
+            notes[-1] += (
+                f" {partly:,} lack only some items, which an analysis with prorate= can allow."
+            )
+        evoked = rows[rows["condition"] == "evoked"]
+        for level in ("emotion", "factor", "situation"):
+            counts = evoked.groupby(level, sort=False)["score"].count()
+            if lost := [name for name in counts.index[counts == 0] if name]:
+                notes.append(f"No score at all, so left out of every average: {a_few(lost)}.")
+                evoked = evoked[~evoked[level].isin(lost)]
+    return tuple(notes)
+
+
+def design_of(sample: Responses) -> pd.DataFrame:
+    """Who saw what in each questionnaire, in the paper's order and under the table's index."""
     table = sample.table
     rows = table[["condition", "person", "emotion", "factor", "situation"]].copy()
     evoked = rows["condition"] == "evoked"
-    for level in ("emotion", "factor"):
-        if (rows.loc[evoked, level] != "").any():
-            stand_in = (
-                UNNAMED if level == "emotion" else (rows["emotion"] + " " + UNNAMED).str.strip()
-            )
-            rows[level] = rows[level].mask(rows[level] == "", stand_in)
+    rows[evoked] = with_whole_levels(rows[evoked])
     rows["situation"] = rows["situation"].replace("", UNNAMED)
 
     if sample.are_people or sample.items_are_independent:
@@ -111,6 +159,20 @@ def _design(sample: Responses) -> pd.DataFrame:
         if situation.text
     }
     rows["text_id"] = rows["situation"].map(text_ids).astype(str).fillna(rows["situation"])
+    return in_paper_order(rows)
+
+
+def with_whole_levels(rows: pd.DataFrame) -> pd.DataFrame:
+    """Where only some rows name their emotion or factor, the others get a stand-in."""
+    if (rows["emotion"] != "").any():
+        rows = rows.assign(emotion=rows["emotion"].replace("", UNNAMED))
+    if (rows["factor"] != "").any():
+        stand_in = (rows["emotion"] + " " + UNNAMED).str.strip()
+        rows = rows.assign(factor=rows["factor"].mask(rows["factor"] == "", stand_in))
+    return rows
+
+
+def in_paper_order(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values(["emotion", "factor", "situation"], key=_rank, kind="stable")
 
 

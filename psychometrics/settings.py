@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from hydra.core.config_store import ConfigStore
 
+from psychometrics.design import Design
 from psychometrics.models.settings import Priors, Sampling
 
 
@@ -25,9 +26,35 @@ class TTestSettings(AnalysisSettings):
 
 
 @dataclass
-class FitSettings(AnalysisSettings, Sampling):
-    model: str = "scores"
+class ModelSettings(AnalysisSettings, Sampling):
     priors: Priors = field(default_factory=Priors)
+
+
+@dataclass
+class FitSettings(ModelSettings):
+    model: str = "scores"
+    levels: bool = False
+    """Compare the score model with and without each level, which takes three more fits each."""
+    persons: bool = False
+    first: str | None = None
+    second: str | None = None
+    """Two samples of the joint model to contrast."""
+
+
+@dataclass
+class CompareSettings(ModelSettings):
+    reference: str | None = None
+    released: bool = False
+    margin: float | None = None
+
+
+@dataclass
+class DesignSettings(ModelSettings):
+    respondent: str | None = None
+    design: Design = field(default_factory=Design)
+    reliability: float | None = None
+    half_width: float | None = None
+    target: str = "factor_tested"
 
 
 @dataclass
@@ -35,9 +62,15 @@ class NormsSettings:
     out: str = "data"
 
 
-for _name, _schema in {"ttest": TTestSettings, "fit": FitSettings, "norms": NormsSettings}.items():
-    ConfigStore.instance().store(
-        f"analysis_{_name}",
-        {"defaults": [f"analysis_{_name}_schema", "analysis", "_self_"]},
-    )
+_SCHEMAS = {
+    "ttest": TTestSettings,
+    "fit": FitSettings,
+    "compare": CompareSettings,
+    "design": DesignSettings,
+    "norms": NormsSettings,
+}
+for _name, _schema in _SCHEMAS.items():
     ConfigStore.instance().store(f"analysis_{_name}_schema", _schema)
+    ConfigStore.instance().store(
+        f"analysis_{_name}", {"defaults": [f"analysis_{_name}_schema", "analysis", "_self_"]}
+    )

@@ -13,12 +13,12 @@ from scipy import fft, special
 
 ESTIMATES = ["mean", "sd", "lower", "upper"]
 DIAGNOSTICS = ["r_hat", "ess_bulk", "ess_tail"]
-_QUANTITIES_AT_ONCE = 64
+_QUANTITIES_AT_ONCE = 32
 
 
 def summarise_draws(posterior: xr.Dataset, interval: float) -> pd.DataFrame:
     """A row for each variable and combination of its coordinates, which become columns."""
-    rows, blocks = [], []
+    rows, numbers = [], []
     for name, variable in posterior.items():
         values = variable.transpose(..., "chain", "draw")
         dims = values.dims[:-2]
@@ -26,12 +26,11 @@ def summarise_draws(posterior: xr.Dataset, interval: float) -> pd.DataFrame:
             {"variable": name, **dict(zip(dims, place, strict=True))}
             for place in product(*(values[dim].to_numpy().tolist() for dim in dims))
         ]
-        blocks.append(values.to_numpy().reshape(-1, *values.shape[-2:]))
-    draws = np.concatenate(blocks)
-    numbers = [
-        _summary(draws[start : start + _QUANTITIES_AT_ONCE], interval)
-        for start in range(0, len(draws), _QUANTITIES_AT_ONCE)
-    ]
+        draws = values.to_numpy().reshape(-1, *values.shape[-2:])
+        numbers += [
+            _summary(draws[start : start + _QUANTITIES_AT_ONCE], interval)
+            for start in range(0, len(draws), _QUANTITIES_AT_ONCE)
+        ]
     table = pd.DataFrame(np.concatenate(numbers), columns=ESTIMATES + DIAGNOSTICS)
     return pd.concat([pd.DataFrame(rows), table], axis=1)
 

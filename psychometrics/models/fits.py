@@ -2,17 +2,20 @@
 
 import hashlib
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from psychometrics.errors import InputError, InsufficientDataError
-from psychometrics.models.sampling import Fit, M, available_cores
+from psychometrics.files import write_table
+from psychometrics.models.sampling import Fit, M, abandoned, available_cores
 from psychometrics.models.settings import Sampling
 from psychometrics.progress import progress_bar
 from psychometrics.scores import Label
@@ -28,6 +31,13 @@ class Fits(Generic[M]):
     fits: tuple[Fit[M], ...]
     skipped: tuple[tuple[Label, str], ...] = ()
     """What could not be fitted, and why."""
+
+    _TABLES: ClassVar[tuple[str, ...]] = ("effects", "notes")
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Every fit's table, one below the other."""
+        return pd.concat([fit.table for fit in self.fits], ignore_index=True)
 
     @property
     def converged(self) -> bool:
@@ -48,9 +58,16 @@ class Fits(Generic[M]):
             raise InputError(f"{len(found)} fits match {label}. Choose one of: {choices}.")
         return found[0]
 
-    def save_draws(self, folder: Path, prefix: str = "") -> None:
-        for fit in self.fits:
-            fit.save(folder / f"{prefix}{_file_name(fit.label)}.nc")
+    def write(self, folder: str | Path, *, draws: bool = True) -> list[str]:
+        """Write each table as a CSV file of its name, and draws under draws/. Gives the names."""
+        folder = Path(folder)
+        for name in self._TABLES:
+            write_table(getattr(self, name), folder / f"{name}.csv")
+        if draws:
+            in_parallel(
+                lambda fit: fit.save(folder / "draws" / _file_name(fit)), self.fits, "Saving"
+            )
+        return [*(f"{name}.csv" for name in self._TABLES), *["draws/"] * draws]
 
     def __iter__(self) -> Iterator[Fit[M]]:
         return iter(self.fits)
@@ -64,7 +81,7 @@ class Fits(Generic[M]):
 
 
 def build_each(
-    build: Callable[[T], R], sources: Iterable[tuple[Label, T]]
+    build: Callable[[T], R], sources: Iterable[tuple[Label, T]], *, allow_none: bool = False
 ) -> tuple[list[R], list[tuple[Label, str]]]:
     """What could be built, and the reasons for the rest. It is an error if nothing could."""
     built, skipped = [], []
@@ -73,34 +90,44 @@ def build_each(
             built.append(build(source))
         except InsufficientDataError as error:
             skipped.append((label, str(error)))
-    if skipped and not built:
+    if skipped and not built and not allow_none:
         raise InsufficientDataError("Nothing can be fitted. {}: {}".format(*skipped[0]))
     return built, skipped
 
 
 def fit_each(models: Sequence[M], sampling: Sampling | None) -> tuple[Fit[M], ...]:
     """Fit on all cores: a fit on each if there are enough fits, else chains on each."""
-    if models:
-        models[0].form.compiled(models[0].data)
+    for model in {model.form: model for model in models}.values():
+        model.form.compiled(model.data)
     cores = max(available_cores() // max(len(models), 1), 1)
     return tuple(in_parallel(lambda model: model.fit(sampling, cores=cores), models, "Fitting"))
 
 
 def in_parallel(work: Callable[[T], R], jobs: Sequence[T], description: str) -> list[R]:
     """Threads suffice, as nutpie and NumPy release the interpreter's lock."""
-    pool = ThreadPoolExecutor(available_cores())
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(
+        available_cores(), initializer=partial(setattr, abandoned, "event", stop)
+    )
     try:
-        with threadpool_limits(1), progress_bar(len(jobs), desc=description, delay=3) as bar:
-            results = []
-            for result in pool.map(work, jobs):
-                results.append(result)
+        with (
+            threadpool_limits(1),
+            progress_bar(len(jobs), desc=description, delay=3, miniters=0) as bar,
+        ):
+            futures = [pool.submit(work, job) for job in jobs]
+            for future in futures:
+                while wait([future], timeout=1).not_done:
+                    bar.update(0)
+                future.result()
                 bar.update()
-            return results
+            return [future.result() for future in futures]
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        stop.set()
+        pool.shutdown(cancel_futures=True)
 
 
-def _file_name(label: Label) -> str:
+def _file_name(fit: Fit) -> str:
     """Readable, and by its hash distinct even where names differ only in case or punctuation."""
-    words = re.sub(r"[^A-Za-z0-9._]+", "-", "-".join(filter(None, label))).strip(".-")
-    return f"{words[:120]}-{hashlib.sha256(repr(tuple(label)).encode()).hexdigest()[:6]}"
+    parts = (fit.model.form.name, *fit.label)
+    words = re.sub(r"[^A-Za-z0-9._]+", "-", "-".join(filter(None, parts)))
+    return f"{words[:120]}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:6]}.nc"

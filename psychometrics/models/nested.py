@@ -34,10 +34,15 @@ class Evidence(NamedTuple):
         dilution = 1 / (1 + self.precision * variance)
         return pt.sum(pt.log(dilution) + self.information**2 * variance * dilution) / 2
 
-    def draw(self, parent: Array, variance: Array, rng: np.random.Generator) -> np.ndarray:
+    def value(self, parent: Array, variance: Array, standard: Array) -> Array:
+        """Each node's value given its parent's, as a function of a standard normal."""
         dilution = 1 / (1 + self.precision * variance)
-        noise = np.sqrt(variance * dilution) * rng.standard_normal(dilution.shape)
-        return (parent + variance * self.information) * dilution + noise
+        # Keeps the root's gradient finite for a level that is dropped.
+        sd = (variance * dilution + 1e-30) ** 0.5
+        return (parent + variance * self.information) * dilution + sd * standard
+
+    def draw(self, parent: Array, variance: Array, rng: np.random.Generator) -> np.ndarray:
+        return self.value(parent, variance, rng.standard_normal(self.precision.shape))
 
 
 def parents_of(situations: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -85,6 +90,20 @@ def draw(
     for level, parent, variance in reversed([*zip(levels, parents, variances[:-1], strict=True)]):
         values.append(level.draw(values[-1][..., parent, :], variance, rng))
     return values[::-1]
+
+
+def left_out(
+    leaves: Evidence, parents: Sequence[np.ndarray], variances: Sequence[Array]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance of each leaf's value, given every leaf's evidence but its own."""
+    levels = upward(leaves, parents, variances)
+    mean, variance = np.zeros_like(levels[-1].precision), variances[-1][None]
+    for depth in reversed(range(len(parents))):
+        own, whole, up = levels[depth].through(variances[depth]), levels[depth + 1], parents[depth]
+        precision = (1 / variance + whole.precision)[up] - own.precision
+        mean = ((mean / variance + whole.information)[up] - own.information) / precision
+        variance = 1 / precision + variances[depth]
+    return mean, variance
 
 
 def _sum_by(group: Array, values: Array, size: Array) -> Array:

@@ -9,19 +9,30 @@ from typing import Any
 import pandas as pd
 
 from psychometrics.files import DATA, replacing
+from psychometrics.models.halves import halves_of
 from psychometrics.models.statistics import Statistics, summarise
 from psychometrics.responses import Responses
-from psychometrics.scores import Label, scores_by_subscale
+from psychometrics.scores import RELEASED, Label, scores_by_subscale
 
-RELEASED = " (released)"
-"""Ends each shipped respondent's name, so that none is taken for a user's run."""
 PEOPLE = "human" + RELEASED
 _DIGITS = 10
 
 
-@cache
-def released_statistics() -> tuple[Statistics, ...]:
+def released_statistics() -> list[Statistics]:
     """Every released respondent on every subscale that it answered."""
+    return [each for each in _shipped() if ", half" not in each.label.respondent]
+
+
+def released_halves(people: Label) -> list[Statistics]:
+    return [
+        each
+        for each in _shipped()
+        if ", half" in each.label.respondent and each.label[2:] == people[2:]
+    ]
+
+
+@cache
+def _shipped() -> tuple[Statistics, ...]:
     table = pd.read_csv(DATA / "norms.csv")
     factor = table["situation"].str.partition("_")[0]
     table = table.assign(
@@ -48,7 +59,9 @@ def released_statistics() -> tuple[Statistics, ...]:
 def write_norms(release: Responses, folder: Path) -> None:
     """Write norms.csv, with a row a situation, and norms.json, with the rest."""
     tables, records = [], []
-    for statistics in map(summarise, scores_by_subscale(release)):
+    scores = list(scores_by_subscale(release))
+    halves = [half for each in scores if each.are_people for half in halves_of(each)]
+    for statistics in [*map(summarise, scores), *halves]:
         label = {key: value for key, value in statistics.label._asdict().items() if key != "arm"}
         own = statistics.situations.drop(columns=["emotion", "factor", "text_id"])
         tables.append(own.assign(**label)[[*label, *own.columns]])

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import log_exp_m1
 
 from psychometrics.models.nested import Array, Evidence
 from psychometrics.models.settings import Priors
@@ -29,6 +31,18 @@ def prior_scales(statistics: Statistics, priors: Priors) -> dict[str, float]:
     return {name: share * statistics.range for name, share in shares.items()}
 
 
+def sample_parameters(shape: tuple[int, ...] = ()) -> tuple[Array, Array]:
+    """Declare `Observation`'s parameters in the current PyMC model, for `shape` respondents."""
+    return relative_sds("relative_sd", (len(SDS), *shape)), pm.Uniform(
+        "correlation", -1, 1, shape=shape
+    )
+
+
+def relative_sds(name: str, shape: tuple[int, ...]) -> Array:
+    # Softplus rather than log: an SD that may be 0 then has no steep wall above it.
+    return pm.HalfNormal(name, shape=shape, default_transform=log_exp_m1)
+
+
 def observation_data(statistics: Statistics, priors: Priors) -> dict[str, np.ndarray]:
     """What `Observation` reads. Scores are centred on the middle of their range."""
     middle = statistics.middle
@@ -41,6 +55,7 @@ def observation_data(statistics: Statistics, priors: Priors) -> dict[str, np.nda
         "n_situations": (situations["n"] > 0).sum(),
         "order_contrast": statistics.order_contrasts,
         "order_noise": statistics.order_noise,
+        "order_count": [1] * len(statistics.order_noise),
         "order_share": 1 / statistics.n_orders if statistics.n_orders else 0,
         "paired": statistics.paired,
         "rounding": statistics.rounding_variance,
@@ -59,7 +74,10 @@ def observation_data(statistics: Statistics, priors: Priors) -> dict[str, np.nda
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """Works on PyTensor variables, and on arrays with a row a situation and a column a draw."""
+    """Works on PyTensor variables, and on arrays with a row a situation and a column a draw.
+
+    A column may also be a respondent, for a model of several.
+    """
 
     data: Mapping[str, Array]
     relative_sd: Array
@@ -153,13 +171,19 @@ class Observation:
             _normal(data["n_default"] - 1, data["default_scatter"], self.default_variance)
             + _normal(1, data["default_mean"] ** 2, of_mean)
             + _normal(data["within_df"] + data["n_situations"], within, self.noise_variance)
-            + pt.sum(_normal(1, data["order_contrast"] ** 2, of_contrasts))
+            + _normal(data["order_count"], data["order_contrast"] ** 2, of_contrasts)
             - pt.sum(self.precision * self.estimate**2) / 2
         )
 
-    def split_root(self, root: np.ndarray, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Draws of the shared error and of mu (about mid-range), given draws of the root."""
-        error = _part_of_sum(root, self.shared_error_variance, self.root_variance, rng)
+    def split_root(
+        self, root: np.ndarray, rng: np.random.Generator, variance: Array = None
+    ) -> tuple[Array, Array]:
+        """Draws of the shared error and of mu (about mid-range), given draws of the root.
+
+        `variance` is the root's prior variance, if that is not `root_variance`.
+        """
+        whole = self.root_variance if variance is None else variance
+        error = _part_of_sum(root, self.shared_error_variance, whole, rng)
         loading = 1 - self.slope
         gain = loading * self.mu_variance / self.shared_error_variance
         left = np.maximum(self.mu_variance * (1 - gain * loading), 0)
@@ -168,10 +192,12 @@ class Observation:
 
 def _normal(count: Array, scatter: Array, variance: Array) -> Array:
     """The log density of `count` independent normal deviations with this sum of squares."""
-    return -(count * pt.log(variance) + scatter / variance) / 2
+    return -pt.sum(count * pt.log(variance) + scatter / variance) / 2
 
 
 def _part_of_sum(total: Array, part: Array, whole: Array, rng: np.random.Generator) -> Array:
     """A normal term with variance `part`, given the sum that it is in, with variance `whole`."""
     share = part / whole
-    return share * total + np.sqrt(part * (1 - share)) * rng.standard_normal(total.shape)
+    return share * total + np.sqrt(part * np.maximum(1 - share, 0)) * rng.standard_normal(
+        total.shape
+    )

@@ -71,6 +71,12 @@ def summarise_runs(evoked: pd.DataFrame, rounding: float, *, equally_noisy: bool
     )
 
 
+def shared_orders(orders: pd.Series, situation: np.ndarray) -> np.ndarray:
+    """Each run's order as an index, or all 0 if an effect of orders cannot be estimated."""
+    design = _order_design(orders, situation, np.bincount(situation))[0]
+    return pd.factorize(orders)[0] * bool(design.shape[1])
+
+
 def _order_design(
     orders: pd.Series, situation: np.ndarray, n: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:

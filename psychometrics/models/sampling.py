@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -18,10 +20,16 @@ from psychometrics.files import replacing
 from psychometrics.models.compiling import Form
 from psychometrics.models.diagnostics import summarise_draws
 from psychometrics.models.settings import Sampling
+from psychometrics.models.whitening import whitened
 from psychometrics.scores import Label
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
+_DRAWS_AT_ONCE = 250
+
+_one_file_at_a_time = threading.Lock()  # HDF5 is not safe in threads.
+abandoned = threading.local()
+"""A worker's `event` is set when nobody waits for its result any more, as after Ctrl-C."""
 
 Parameters = Mapping[str, np.ndarray]
 """What NUTS drew. The last axis runs over the draws of one chain after another."""
@@ -32,14 +40,13 @@ Quantities = dict[str, tuple[tuple[str, ...], np.ndarray]]
 class Model(ABC):
     """A model with its data. Constructing one never samples."""
 
+    form: Form
     label: Label
     notes: tuple[str, ...] = ()
     """What a reader of its results should know."""
     target_accept = 0.85
-
-    @property
-    @abstractmethod
-    def form(self) -> Form: ...
+    whiten = False
+    """Whether its parameters are so correlated that NUTS should run on a rotation of them."""
 
     @property
     @abstractmethod
@@ -80,8 +87,12 @@ class Fit(Generic[M]):
     parameters: Parameters
     diverging: np.ndarray
     table: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    summary: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
+    """A row for every quantity in `posterior`, before the model lays them out as `table`."""
     problems: tuple[str, ...] = ()
     """How the fit failed the gate; empty if it passed."""
+    warnings: tuple[str, ...] = ()
+    """What checks of the result found."""
 
     @property
     def label(self) -> Label:
@@ -97,16 +108,24 @@ class Fit(Generic[M]):
             f"NOT CONVERGED ({'; '.join(self.problems)}). Do not report these numbers; "
             "raise draws= and tune=."
         )
-        return self.model.notes if self.converged else (failed, *self.model.notes)
+        return (*[failed] * (not self.converged), *self.model.notes, *self.warnings)
 
     @property
     def posterior(self) -> xr.Dataset:
         """The draws of every quantity. They are rebuilt alike each time, which saves memory."""
         rng = np.random.default_rng(seed_for(self.sampling.seed, self.label, "effects"))
         chains, draws = self.diverging.shape
+        whole: Quantities = {}
+        for start in range(0, chains * draws, _DRAWS_AT_ONCE):
+            part = np.s_[..., start : start + _DRAWS_AT_ONCE]
+            some = {name: values[part] for name, values in self.parameters.items()}
+            for name, (dims, values) in self.model.quantities(some, rng).items():
+                if name not in whole:
+                    whole[name] = dims, np.empty((*values.shape[:-1], chains * draws))
+                whole[name][1][part] = values
         variables = {
             name: ((*dims, "chain", "draw"), values.reshape(*values.shape[:-1], chains, draws))
-            for name, (dims, values) in self.model.quantities(self.parameters, rng).items()
+            for name, (dims, values) in whole.items()
         }
         used = {dim for dims, _ in variables.values() for dim in dims}
         coords = {"chain": np.arange(chains), "draw": np.arange(draws), **self.model.coords}
@@ -119,7 +138,7 @@ class Fit(Generic[M]):
             self.label._asdict(), model=str(self.model), converged=int(self.converged)
         )
         stats = xr.Dataset({"diverging": (("chain", "draw"), self.diverging)})
-        with replacing(Path(path)) as partial:
+        with _one_file_at_a_time, replacing(Path(path)) as partial:
             tree = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})
             tree.to_netcdf(partial, engine="h5netcdf")
 
@@ -154,9 +173,14 @@ def run_nuts(
     """The parameters' draws, and where chains diverged. A retry runs longer and is thinned."""
     compiled = model.form.compiled(model.data)
     size, thinning = compiled.n_dim, 3 if retry else 1
-    compiled = dataclasses.replace(
-        compiled, initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-1, 1, size)
-    )
+
+    def start(seed: int) -> np.ndarray:
+        return np.random.default_rng(seed).uniform(-1, 1, size)
+
+    if model.whiten:
+        compiled = whitened(compiled, start)
+    else:
+        compiled = dataclasses.replace(compiled, initial_point_func=start)
     # When it blocks, nutpie swallows Ctrl-C and returns what it has as if that were all.
     sampler = nutpie.sample(
         compiled,
@@ -167,11 +191,11 @@ def run_nuts(
         seed=seed_for(sampling.seed, model.label, retry),
         target_accept=0.98 if retry else model.target_accept,
         save_warmup=False,
-        progress_bar=False,
+        progress_bar=model.whiten and cores != 1,
         blocking=False,
     )
     try:
-        trace = sampler.wait()
+        trace = _finished(sampler)
     except BaseException:
         sampler.cancel()
         raise
@@ -183,9 +207,17 @@ def run_nuts(
     return parameters, diverging.reshape(sampling.chains, -1, thinning).any(-1)
 
 
+def _finished(sampler: Any) -> Any:
+    stop = getattr(abandoned, "event", threading.Event())
+    while not stop.is_set():
+        with suppress(TimeoutError):
+            return sampler.wait(timeout=0.5)
+    raise KeyboardInterrupt
+
+
 def _attempt(model: M, sampling: Sampling, cores: int | None, *, retry: bool) -> Fit[M]:
     fit = Fit(model, sampling, *run_nuts(model, sampling, cores, retry=retry))
     summary = summarise_draws(fit.posterior, sampling.interval)
     problems = gate(summary, int(fit.diverging.sum()))
     table = model.table(summary).assign(converged=not problems)
-    return dataclasses.replace(fit, table=table, problems=problems)
+    return dataclasses.replace(fit, table=table, summary=summary, problems=problems)

@@ -2,17 +2,22 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pymc as pm
-from pymc.distributions.transforms import log_exp_m1
 
 from psychometrics.models import nested, observation
 from psychometrics.models.compiling import Form
-from psychometrics.models.observation import SDS, Observation, observation_data, prior_scales
+from psychometrics.models.design_notes import design_notes, inseparable
+from psychometrics.models.observation import (
+    SDS,
+    Observation,
+    observation_data,
+    prior_scales,
+    sample_parameters,
+)
 from psychometrics.models.sampling import Model, Parameters, Quantities
 from psychometrics.models.settings import Priors
 from psychometrics.models.shifts import EFFECT_COLUMNS, Groups, effect_rows
@@ -20,10 +25,7 @@ from psychometrics.models.statistics import Statistics
 
 
 def _score_model(data: Mapping[str, Any]) -> None:
-    # Softplus rather than log: an SD that may be 0 then has no steep wall above it.
-    relative_sd = pm.HalfNormal("relative_sd", shape=len(SDS), default_transform=log_exp_m1)
-    correlation = pm.Uniform("correlation", -1, 1)
-    scores = Observation(data, relative_sd, correlation)
+    scores = Observation(data, *sample_parameters())
     of_shifts = nested.log_likelihood(scores.evidence, nested.parents_in(data), scores.variances)
     pm.Potential("scores", scores.log_likelihood() + of_shifts)
 
@@ -33,17 +35,21 @@ class ScoreModel(Model):
 
     form = Form("score", _score_model, uses=(nested, observation))
 
-    def __init__(self, statistics: Statistics, priors: Priors | None = None) -> None:
-        self.statistics = statistics
-        self.priors = priors or Priors()
+    def __init__(
+        self, statistics: Statistics, priors: Priors | None = None, *, without: str = ""
+    ) -> None:
+        """`without` is a level to leave out, for `compare_levels`."""
+        self.statistics, self.priors, self.without = statistics, priors or Priors(), without
         self.label = statistics.label
         self.groups = Groups(statistics.situations)
-        self.notes = (*statistics.notes, *self._notes_on_design())
+        self.notes = (*statistics.notes, *design_notes(statistics.sizes))
 
     @cached_property
     def data(self) -> dict[str, np.ndarray]:
         situations = self.statistics.situations
-        return observation_data(self.statistics, self.priors) | nested.parents_of(situations)
+        data = observation_data(self.statistics, self.priors) | nested.parents_of(situations)
+        data["prior_scale"] *= [name != self.without for name in SDS]
+        return data
 
     @property
     def coords(self) -> dict[str, list[Any]]:
@@ -68,6 +74,9 @@ class ScoreModel(Model):
             **self.groups.quantities(situation - shared_error, factor[parents[0]] - shared_error),
             "sd": (("component",), np.array(sds)),
         }
+        means = (mu**2 + (root[0] - shared_error) ** 2) / self.data["mean_prior_variance"]
+        sds_in_use = parameters["relative_sd"][self.data["prior_scale"] > 0]
+        quantities["log_prior"] = (), -(means + (sds_in_use**2).sum(0)) / 2
         if self.statistics.paired:
             quantities["correlation"] = (), parameters["correlation"]
         return quantities
@@ -88,43 +97,15 @@ class ScoreModel(Model):
         return rows.assign(**self.label._asdict())[EFFECT_COLUMNS].astype({"n": "Int64"})
 
     @cached_property
-    def _inseparable(self) -> list[list[str]]:
-        """The levels from the top down. Those with the same members are in one list."""
-        sizes = {name: size for name, size in self.statistics.levels.items() if name != "order"}
-        sizes["residual"] = len(self.statistics.situations) + round(self.statistics.within_df)
-        return [list(levels) for _, levels in groupby(sizes, key=sizes.__getitem__)]
-
-    @cached_property
     def _components(self) -> dict[str, list[str]]:
         """Each SD that the data can show, and the variances that add up to it."""
-        components = {"+".join(levels): levels for levels in self._inseparable}
+        components = {"+".join(levels): levels for levels in inseparable(self.statistics.sizes)}
         shown = {
             "order": "order" in self.statistics.levels,
             "default": self.statistics.n_default > 1,
             "residual_shift": self.statistics.paired and "residual" in components,
         }
         return components | {name: [name] for name, is_shown in shown.items() if is_shown}
-
-    def _notes_on_design(self) -> list[str]:
-        notes = []
-        if "situation" not in self.statistics.levels:
-            notes.append(
-                "One situation cannot show what others would do, so there is no scope new."
-            )
-        for levels in self._inseparable:
-            if len(levels) > 1:
-                lowest = "score" if levels[-1] == "residual" else levels[-1]
-                notes.append(
-                    f"With one {lowest} to each {levels[0]}, {' and '.join(levels)} effects cannot "
-                    "be told apart. Only their joint SD is given, and the prior decides how far "
-                    f"each {levels[0]}'s value is shrunken."
-                )
-        few = [level for level, size in self.statistics.levels.items() if size < 4]
-        if few:
-            notes.append(
-                f"With under four members, the {' and '.join(few)} SD rests largely on its prior."
-            )
-        return notes
 
     def __str__(self) -> str:
         statistics = self.statistics

@@ -17,6 +17,9 @@ class Priors:
     residual_sd: float = 0.25
     """Scale of the half-normal priors on the Default and Evoked residual SDs."""
 
+    respondent_sd: float = 0.25
+    """Scale of the half-normal prior on the SD between respondents, in the joint model."""
+
     def __post_init__(self) -> None:
         for each in fields(self):
             value = getattr(self, each.name)
@@ -50,3 +53,11 @@ class Sampling:
                 )
         if not 0 < self.interval < 1:
             raise InputError(f"interval is a probability, such as 0.95; not {self.interval}.")
+
+
+def check_settings(priors: object, sampling: object) -> None:
+    for name, given, kind in (("priors", priors, Priors), ("sampling", sampling, Sampling)):
+        if given is not None and not isinstance(given, kind):
+            raise InputError(
+                f"Give {name}=psychometrics.{kind.__name__}(...), not a {type(given).__name__}."
+            )

@@ -41,21 +41,26 @@ class Groups:
         return (members @ values.reshape(len(group), -1)).reshape(-1, *values.shape[1:])
 
     def means(self, level: str, values: np.ndarray) -> np.ndarray:
-        return (self.sums(level, values).T / np.bincount(self._members[level])).T
+        """Situations whose value is NaN do not count."""
+        missing = np.isnan(values)
+        if not missing.any():
+            return (self.sums(level, values).T / np.bincount(self._members[level])).T
+        with np.errstate(invalid="ignore"):
+            return self.sums(level, np.where(missing, 0, values)) / self.sums(level, 1.0 * ~missing)
 
-    def quantities(self, tested: np.ndarray, new: np.ndarray, suffix: str = "shift") -> Quantities:
-        """Both arguments are (situation, draw): its own shift, and that of its kind."""
+    def quantities(self, tested: np.ndarray, new: np.ndarray, *dims: str) -> Quantities:
+        """Both are (situation, *dims, draw): each situation's own shift, and that of its kind."""
         by_scope = (tested, new)[: len(self.scopes)]
         quantities: Quantities = {
-            f"{level}_{suffix}": (
-                (level, "scope"),
+            f"{level}_shift": (
+                (level, "scope", *dims),
                 np.stack([self.means(level, values) for values in by_scope], axis=1),
             )
             for level in self.names
             if level != "situation"
         }
-        quantities[f"overall_{suffix}"] = ("scope",), quantities[f"overall_{suffix}"][1][0]
-        return quantities | {f"situation_{suffix}": (("situation",), tested)}
+        quantities["overall_shift"] = ("scope", *dims), quantities["overall_shift"][1][0]
+        return quantities | {"situation_shift": (("situation", *dims), tested)}
 
     def in_reading_order(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Default and overall first, each group above its members, and the SDs last."""
@@ -79,10 +84,10 @@ class Groups:
         )
 
 
-def effect_rows(summary: pd.DataFrame, suffix: str = "shift") -> pd.DataFrame:
+def effect_rows(summary: pd.DataFrame) -> pd.DataFrame:
     """Give `level`, `name` and `scope` to the summary's rows of Default, shifts and SDs."""
-    places = {"default": ("default", ""), f"overall_{suffix}": ("overall", "")}
-    places |= {f"{level}_{suffix}": (level, level) for level in ("emotion", "factor", "situation")}
+    places = {"default": ("default", ""), "overall_shift": ("overall", "")}
+    places |= {f"{level}_shift": (level, level) for level in ("emotion", "factor", "situation")}
     places |= {"sd": ("sd", "component")}
     parts = [
         rows.assign(level=level, name=rows[dim] if dim else level)

@@ -4,7 +4,8 @@
 text, so they are also what data/ ships of the release.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from psychometrics.errors import InsufficientDataError
 from psychometrics.models.run_noise import summarise_runs
-from psychometrics.scores import Label, Scores
+from psychometrics.scores import Label, Scores, in_paper_order, with_whole_levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,15 @@ class Statistics:
 
     - `n`, `mean`, `variance`: of its Evoked scores;
     - `adjusted_mean`: the mean had the situation been asked in every shared order;
-    - `noise`: the variance of that mean, in residual variances (1 / n if all are equally noisy);
+    - `spread`: the variance of one of its scores, in residual variances;
+    - `noise`: the variance of `adjusted_mean`, in the same unit (1 / n if all are equally noisy);
     - `own_default`: the mean Default score of the people who imagined it, else `default_mean`.
     """
     within_df: float
     within_scatter: tuple[float, float, float]
     """Within situations: Evoked by Evoked, Evoked by Default, Default by Default."""
+    at_limits: tuple[float, ...]
+    """The shares of Default scores at the floor and at the ceiling, then those of Evoked ones."""
     order_contrasts: tuple[float, ...] = ()
     """Independent estimates of contrasts between shared orders; empty if orders are not shared."""
     order_noise: tuple[float, ...] = ()
@@ -62,6 +66,11 @@ class Statistics:
         return {name: size for name, size in (sizes | {"order": self.n_orders}).items() if size > 1}
 
     @property
+    def sizes(self) -> dict[str, int]:
+        """The levels, and below them the independent scores."""
+        return self.levels | {"residual": len(self.situations) + round(self.within_df)}
+
+    @property
     def rounding_variance(self) -> float:
         return self.step**2 / 12
 
@@ -73,10 +82,33 @@ class Statistics:
     def observed_shifts(self) -> np.ndarray:
         return (self.situations["mean"] - self.situations["own_default"]).to_numpy()
 
+    @property
+    def default_sd(self) -> float:
+        return (self.default_scatter / max(self.n_default - 1, 1)) ** 0.5
+
+    def on(self, situations: pd.DataFrame) -> "Statistics":
+        """The same statistics, with a row for each of `situations`, answered or not."""
+        own = self.situations.drop(columns=["emotion", "factor", "situation"])
+        empty = {"n": 0, "noise": np.inf} | dict.fromkeys(
+            ("adjusted_mean", "own_default"), self.middle
+        )
+        return replace(
+            self, situations=situations.merge(own, how="left", on="text_id").fillna(empty)
+        )
+
     def is_like(self, other: "Statistics") -> bool:
         """Whether both are scores on the same subscale."""
         mine, theirs = ((each.label[2:], each.low, each.high) for each in (self, other))
         return mine == theirs
+
+
+def all_situations(each: Iterable[Statistics]) -> pd.DataFrame:
+    """Every situation that any of them saw, once. The first to have it says where it belongs."""
+    names = ["emotion", "factor", "situation", "text_id"]
+    table = pd.concat([statistics.situations[names] for statistics in each])
+    table = table.drop_duplicates("text_id")
+    # A level that only some studies have is named for the others, so that it stays a level.
+    return in_paper_order(with_whole_levels(table)).reset_index(drop=True)
 
 
 def summarise(scores: Scores) -> Statistics:
@@ -86,14 +118,12 @@ def summarise(scores: Scores) -> Statistics:
     step = scores.scale.multiplier
     low, high = scores.scale.bounds(scores.label.subscale)
     default, evoked = scores.default, scores.evoked
-    notes = _notes_on_people(scores, own)
-    if scores.unscored:
-        notes.append(f"{scores.unscored} questionnaires lack an item, and so have no score.")
-
+    notes = [*scores.notes, *_notes_on_people(scores, own)]
     if own is not None:
         evoked = evoked.assign(own_default=own).dropna(subset="own_default")
     elif not scores.are_people:
-        default, evoked = _mean_of_repeats(default), _mean_of_repeats(evoked)
+        runs_only = scores.without_repeats()
+        default, evoked = runs_only.default, runs_only.evoked
         if len(default) + len(evoked) < len(scores.default) + len(scores.evoked):
             notes.append("Repeats of one item order are not independent, and count as one run.")
     if len(evoked) < 2:
@@ -109,7 +139,10 @@ def summarise(scores: Scores) -> Statistics:
     if own is None:
         runs = summarise_runs(evoked, step**2 / 12, equally_noisy=scores.are_people)
         situations = situations.assign(
-            adjusted_mean=runs.adjusted_mean, noise=runs.noise, own_default=default_mean
+            adjusted_mean=runs.adjusted_mean,
+            spread=runs.spread,
+            noise=runs.noise,
+            own_default=default_mean,
         )
         within_df, scatter = runs.df, (runs.scatter, 0.0, 0.0)
         orders = runs.order_contrasts, runs.order_noise
@@ -119,6 +152,7 @@ def summarise(scores: Scores) -> Statistics:
         after, before = (evoked[both] - by_situation[both].transform("mean")).to_numpy().T
         situations = situations.assign(
             adjusted_mean=situations["mean"],
+            spread=1.0,
             noise=1 / situations["n"],
             own_default=by_situation["own_default"].mean(),
         )
@@ -138,6 +172,11 @@ def summarise(scores: Scores) -> Statistics:
         situations=situations.reset_index(),
         within_df=within_df,
         within_scatter=scatter,
+        at_limits=tuple(
+            float((rows["score"] == limit).mean())
+            for rows in (default, evoked)
+            for limit in (low, high)
+        ),
         order_contrasts=orders[0],
         order_noise=orders[1],
         notes=tuple(notes),
@@ -158,16 +197,6 @@ def _notes_on_people(scores: Scores, own: pd.Series | None) -> list[str]:
             "independent given their Default, so its intervals may be too narrow."
         )
     return notes
-
-
-def _mean_of_repeats(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row per item order. Where there is a single order, the repeats are all that we have."""
-    prompt = rows["situation"] if "situation" in rows else pd.Series("", index=rows.index)
-    order = rows["order"]
-    repeats = pd.concat([prompt, order], axis=1).duplicated()
-    if (order == "").any() or not repeats.any() or (~repeats).sum() == prompt.nunique():
-        return rows
-    return rows.assign(score=rows["score"].groupby([prompt, order]).transform("mean"))[~repeats]
 
 
 def _notes_on_spread(default: np.ndarray, evoked: np.ndarray, low: float, high: float) -> list[str]:

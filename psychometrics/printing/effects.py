@@ -1,42 +1,51 @@
 """effects.csv and differences.csv."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from psychometrics.printing import layout
 from psychometrics.printing.layout import columns, interval, number
 
+if TYPE_CHECKING:
+    from psychometrics.models.fits import Fits
+
+_SIDES = ["model", "people", "difference"]
 _FIT = ["respondent", "arm", "scale", "subscale"]
 
 
-def format_effects(effects: pd.DataFrame, *, probability: float, show: str = "factor") -> str:
-    """Convergence first, a table for each fit down to level `show`, then the overall rows."""
+def format_effects(
+    effects: pd.DataFrame,
+    *,
+    probability: float,
+    show: str = "factor",
+    unit: str = ", in scale points",
+) -> str:
+    """A table for each fit down to level `show`, then the overall rows."""
     each = [rows for _, rows in effects.groupby(_FIT, sort=False)]
     levels = layout.levels_down_to(show)
     legend = layout.paragraph(
-        f"Posterior mean [{probability:.0%} interval], in scale points. tested: what these "
+        f"Posterior mean [{probability:.0%} interval]{unit}. tested: what these "
         "situations did. new: what other situations of this kind would do on average."
     )
     return layout.blocks(
-        format_convergence(effects),
         *(_detail(rows, levels) for rows in each if show != "overall"),
         _headline(each) if len(each) > 2 or show == "overall" else "",
         legend,
     )
 
 
-def format_convergence(table: pd.DataFrame) -> str:
-    passed = table.groupby(_FIT, sort=False)["converged"].all()
+def format_convergence(fits: "Fits") -> str:
+    summary = pd.concat([fit.summary[["r_hat", "ess_bulk", "ess_tail"]] for fit in fits])
     worst = (
-        f"R-hat at most {table['r_hat'].max():.3f}, "
-        f"ESS at least {table[['ess_bulk', 'ess_tail']].min(axis=None):.0f}"
+        f"R-hat at most {summary['r_hat'].max():.3f}, ESS at least "
+        f"{summary.iloc[:, 1:].min(axis=None):.0f}"
     )
-    if passed.all():
-        return f"{len(passed)} of {len(passed)} fits passed the gate ({worst}, no divergences)."
+    if fits.converged:
+        return f"{len(fits)} of {len(fits)} fits passed the gate ({worst}, no divergences)."
     return layout.paragraph(
-        f"WARNING: {(~passed).sum()} of {len(passed)} fits failed the gate ({worst}). "
-        f"Their rows are marked{layout.NOT_CONVERGED}, and must not be reported."
+        f"WARNING: {sum(not fit.converged for fit in fits)} of {len(fits)} fits failed the gate "
+        f"({worst}). Their rows are marked{layout.NOT_CONVERGED}, and must not be reported."
     )
 
 
@@ -44,6 +53,8 @@ def format_differences(differences: pd.DataFrame, *, probability: float, show: s
     """Each model beside the people, down to level `show`."""
     if differences.empty:
         return ""
+    if show == "overall":
+        return _overall_beside(differences)
     shown = differences[differences["level"].isin(layout.levels_down_to(show))]
     tables = [_beside(rows) for _, rows in shown.groupby([*_FIT, "reference"], sort=False)]
     legend = (
@@ -61,6 +72,7 @@ def _cell(row: Any, decimals: int, prefix: str = "") -> str:
     mean, lower, upper = (getattr(row, prefix + name) for name in ("mean", "lower", "upper"))
     is_level = row.level in ("default", "sd") and prefix != "difference_"
     text = interval(mean, lower, upper, decimals, "" if is_level else "+")
+    text += layout.ITEMS_DIFFER * (not getattr(row, "items_alike", True))
     return text if row.converged else text + layout.NOT_CONVERGED
 
 
@@ -89,7 +101,7 @@ def _detail(rows: pd.DataFrame, levels: tuple[str, ...]) -> str:
     decimals = layout.decimals_for(sds["upper"] - sds["lower"])
     spread = "; ".join(f"{row.name} {_cell(row, decimals)}" for row in sds.itertuples())
     title = layout.paragraph(layout.title(next(rows.itertuples())))
-    return "\n".join([title, table, layout.paragraph(f"SDs: {spread}", "     ")])
+    return "\n".join([title, table, *[layout.paragraph(f"SDs: {spread}", "     ")] * bool(spread)])
 
 
 def _headline(each: list[pd.DataFrame]) -> str:
@@ -101,18 +113,48 @@ def _headline(each: list[pd.DataFrame]) -> str:
     return "Overall shift\n" + columns(["", "", "observed", "tested", "new"], lines, left=2)
 
 
+def _against_people(row: Any, decimals: int) -> list[str]:
+    return [_cell(row, decimals, side) for side in ("", "reference_", "difference_")]
+
+
+def _partial(row: Any) -> str:
+    return "*" if row.level != "default" and 0 < row.n_compared < row.n_situations else ""
+
+
 def _beside(rows: pd.DataFrame) -> str:
-    first, *shifts = rows.itertuples()
+    first, overall, *_ = each = list(rows.itertuples())
     decimals = layout.decimals_for(rows["upper"] - rows["lower"])
-    lines = [
-        [_name(row), *(_cell(row, decimals, side) for side in ("", "reference_", "difference_"))]
-        for row in (first, *shifts)
-    ]
-    if pd.isna(shifts[0].reference_mean):
+    lines = [[_name(row) + _partial(row), *_against_people(row, decimals)] for row in each]
+    if not overall.n_compared:
         basis = "They share no situation, factor or emotion, so only the Default is compared."
-    elif shifts[0].scope == "tested":
-        basis = "Both answered the same situations (scope tested)."
+    elif overall.scope == "tested":
+        basis = "Situations that both answered are compared (scope tested)."
     else:
         basis = "Their situations differ, so kinds of situation are compared (scope new)."
+    if _partial(overall):
+        basis += (
+            f" Only {overall.n_compared} of the model's {overall.n_situations} situations have a "
+            "counterpart, and rows marked * leave the others out."
+        )
     title = layout.paragraph(f"{layout.title(first)}, beside {first.reference}. {basis}")
-    return f"{title}\n{columns(['', 'model', 'people', 'difference'], lines)}"
+    return f"{title}\n{columns(['', *_SIDES], lines)}"
+
+
+def _overall_beside(differences: pd.DataFrame) -> str:
+    overall = differences[differences["level"] == "overall"]
+    decimals = layout.decimals_for(overall["upper"] - overall["lower"])
+    tables = []
+    for reference, rows in overall.groupby("reference", sort=False):
+        lines = [
+            [
+                layout.who(row.respondent, row.arm) + _partial(row),
+                row.subscale,
+                *_against_people(row, decimals),
+            ]
+            for row in rows.itertuples()
+        ]
+        title = f"Overall shift beside {reference}. show=factor gives each factor."
+        if any(map(_partial, rows.itertuples())):
+            title += " *: only on the situations that have a counterpart."
+        tables.append(f"{layout.paragraph(title)}\n{columns(['', '', *_SIDES], lines, left=2)}")
+    return layout.blocks(*tables)

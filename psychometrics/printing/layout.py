@@ -14,6 +14,7 @@ WIDTH = 100
 LEVELS = ("overall", "emotion", "factor", "situation")
 BLANK = "."
 NOT_CONVERGED = " (!)"
+ITEMS_DIFFER = " †"
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -44,7 +45,12 @@ def number(value: Any, decimals: int = 1, sign: str = "") -> str:
 
 def interval(mean: float, lower: float, upper: float, decimals: int = 1, sign: str = "") -> str:
     if pd.isna(mean):
-        return BLANK
+        bounds = [
+            f"{relation} {number(end, decimals, sign)}"
+            for relation, end in (("≥", lower), ("≤", upper))
+            if pd.notna(end)
+        ]
+        return bounds[0] if bounds else BLANK
     return f"{number(mean, decimals, sign)} [{number(lower, decimals)}, {number(upper, decimals)}]"
 
 
@@ -56,6 +62,11 @@ def decimals_for(widths: pd.Series) -> int:
 
 def p_value(p: float) -> str:
     return BLANK if pd.isna(p) else "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def probability(p: float) -> str:
+    """Draws cannot show that something is certain."""
+    return BLANK if pd.isna(p) else "<.01" if p < 0.01 else ">.99" if p > 0.99 else f"{p:.2f}"[1:]
 
 
 def who(respondent: str, arm: str) -> str:

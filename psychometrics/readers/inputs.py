@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from psychometrics.errors import InputError
+from psychometrics.errors import InputError, a_few
 from psychometrics.grids import read_grid
 from psychometrics.readers import crowd, native, testing
 from psychometrics.response_table import in_column_order, item_columns
@@ -33,6 +33,8 @@ def read_responses(*inputs: str | Path, scale: str | Path | Scale | None = None)
     """
     if not inputs:
         raise InputError("Name an input: a run folder, a responses.csv, or the release's folder.")
+    if not all(isinstance(each, str | os.PathLike) for each in inputs):
+        raise InputError("Give each input as a path of its own: read_responses(*paths).")
     given = None if scale is None else load_scale(scale)
     found: dict[Path, Responses] = {}
     skipped: dict[str, list[str]] = {}
@@ -45,15 +47,18 @@ def read_responses(*inputs: str | Path, scale: str | Path | Scale | None = None)
                 continue
             result = f"the same answers as {twin}"
         skipped.setdefault(result, []).append(path.name)
-    notes = [f"Skipped {_few(names)}: {reason}." for reason, names in skipped.items()]
+    notes = [f"Skipped {a_few(names)}: {reason}." for reason, names in skipped.items()]
     if not found:
         where = ", ".join(map(str, inputs))
         raise InputError(" ".join([f"No answers in {where}.", *notes, f"Give {_KINDS}."]))
-    return _combined(found, notes)
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+    responses = _combined(found, notes)
+    if given and given.id not in responses.scales:
+        raise InputError(
+            f"scale={scale} has the id {given.id}, but the inputs hold "
+            f"{', '.join(responses.scales)}. "
+            "Make the id and the `scale` column agree, or leave scale= out."
+        )
+    return responses
 
 
 def _files(inputs: Sequence[Path]) -> Iterator[tuple[Path, bool]]:

@@ -57,7 +57,9 @@ def load_scale(source: str | Path | Scale) -> Scale:
 
 def _read_scale(path: Path) -> Scale:
     try:
-        definition = yaml.load(read_text(path, limit=MAX_FILE_BYTES), _TextLoader)
+        definition = yaml.load(
+            read_text(path, limit=MAX_FILE_BYTES).replace("\xa0", " "), _TextLoader
+        )
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""

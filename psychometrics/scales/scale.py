@@ -42,6 +42,10 @@ class Scale:
         keyed = np.array(answers, dtype=float, ndmin=2)
         if keyed.shape[1] != self.n_items:
             raise InputError(f"{self.name} has {self.n_items} items, not {keyed.shape[1]}.")
+        if (keyed < self.low).any() or (keyed > self.high).any():
+            raise InputError(
+                f"{self.name} takes answers from {self.low} to {self.high}; NaN is missing."
+            )
         turned = [item - 1 for item in self.reverse]
         keyed[:, turned] = self.low + self.high - keyed[:, turned]
         return keyed

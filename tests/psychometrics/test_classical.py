@@ -1,12 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from psychometrics import InputError, Responses, ttest
 from psychometrics.classical import holm, paper_test
-from tests.psychometrics.simulated import design, study, study_table
+from tests.psychometrics.simulated import PANAS, design, study, study_table
 
 
 @pytest.fixture(scope="module")
@@ -96,3 +97,20 @@ def test_no_default_is_explained():
 def test_alpha_is_a_probability():
     with pytest.raises(InputError, match="between 0 and 1"):
         ttest(study(design(emotions=1), 0), alpha=5)
+
+
+def test_repeats_of_an_order_add_no_evidence():
+    table = study_table(design(emotions=1), 1, runs=3)
+    table["shown"] = [f"order {i}" for i in table.index]
+    once, thrice = (ttest(Responses.from_table(pd.concat([table] * k))) for k in (1, 3))
+    np.testing.assert_allclose(once["design_p"], thrice["design_p"])
+
+
+def test_lost_answers_are_named():
+    table = study_table(design(emotions=2), 1)
+    table.loc[
+        (table["emotion"] == "Anxiety") | (table["situation"] == "Anger-1_s0"), PANAS.columns
+    ] = None
+    record = {"respondent": "simulated", "scale": "panas", "complete": False, "planned": 500}
+    note = ttest(Responses.from_table(table, provenance=[record]))["note"][0]
+    assert re.search("incomplete.*54 of 128.*: Anxiety\\..*: Anger-1_s0\\.", note)

@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import signal
 
 from psychometrics import fit
+from psychometrics.models import compiling
 from psychometrics.models.diagnostics import summarise_draws
 from psychometrics.models.sampling import gate
 from tests.psychometrics.simulated import design, study
@@ -46,7 +47,8 @@ def test_gate(change, divergences, problem):
     assert [problem in each for each in problems] == ([True] if problem else [])
 
 
-def test_another_process_reuses_the_compiled_model(tmp_path):
+def test_another_process_reuses_the_compiled_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "_compiled", {})
     responses = study(design(emotions=2), 3)
     responses.write(tmp_path)
     expected = fit(responses).effects

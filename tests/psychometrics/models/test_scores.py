@@ -148,3 +148,11 @@ def test_constructing_a_model_does_not_sample(monkeypatch):
     text = str(ScoreModel(summarise(next(scores_by_subscale(study(design(), 1))))))
     assert "shift = delta + emotion + factor + situation" in text
     assert "432 Evoked scores" in text
+
+
+def test_repeats_of_one_order_each_count_as_one_run():
+    table = study_table(design(), SHIFTS, runs=1, defaults=1)
+    table["shown"] = [f"order {i}" for i in table.index]
+    one = fitted(pd.concat([table] * 10))
+    assert "situation+residual" in sd_names(one)
+    assert list(one.table["n"][:2]) == [1, 72]

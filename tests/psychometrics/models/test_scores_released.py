@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from psychometrics.files import DATA
-from psychometrics.models.norms import RELEASED, released_statistics, write_norms
+from psychometrics.models.norms import released_statistics, write_norms
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.statistics import summarise
-from psychometrics.scores import scores_by_subscale
+from psychometrics.scores import RELEASED, scores_by_subscale
 from tests.psychometrics.models import twins
 
 LEVELS = ("emotion", "factor", "situation")

@@ -74,3 +74,22 @@ def test_a_later_format_is_refused(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         read_responses(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (TABLE.rename(columns={"respondent": "Model"}), "none called respondent"),
+        (TABLE.assign(participant_id="a"), "none called person"),
+        (TABLE.assign(outcome="refused"), "every item has an answer"),
+    ],
+)
+def test_what_could_be_misread_is_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        Responses.from_table(table)
+
+
+def test_a_scale_that_no_input_uses_is_refused(tmp_path):
+    Responses.from_table(TABLE).write(tmp_path)
+    with pytest.raises(InputError, match="inputs hold panas"):
+        read_responses(tmp_path, scale="gasp")

@@ -1,0 +1,116 @@
+"""Simulated studies on a subscale of 10 to 50, with their true values. No model gave these.
+
+Scores are rounded but not held within the range, as the Gaussian models assume.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from psychometrics import Priors, load_scale
+from psychometrics.scores import Label, Scores
+
+LEVELS = ("situation", "factor", "emotion")
+_RANGE, _MIDDLE = 40, 30
+_PRIORS = Priors()
+
+
+@dataclass(frozen=True)
+class Layout:
+    emotions: int = 6
+    factors: int = 3
+    """In each emotion."""
+    situations: int = 4
+    """In each factor."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"emotion": f"e{e}", "factor": f"e{e}f{f}", "situation": f"e{e}f{f}s{s}"}
+            for e in range(self.emotions)
+            for f in range(self.factors)
+            for s in range(self.situations)
+        )
+
+    def standard_effects(self, rng: np.random.Generator) -> np.ndarray:
+        """As (level, situation), in the order of `LEVELS`."""
+        spans = 1, self.situations, self.situations * self.factors
+        size = self.emotions * spans[2]
+        return np.array([np.repeat(rng.standard_normal(size // span), span) for span in spans])
+
+
+@dataclass(frozen=True)
+class Truth:
+    mu: float
+    delta: float
+    sd: dict[str, float]
+    effects: np.ndarray
+    correlation: float = 0.0
+
+    @classmethod
+    def from_prior(cls, effects: np.ndarray, rng: np.random.Generator) -> "Truth":
+        scales = dict.fromkeys((*LEVELS, "order"), _PRIORS.level_sd)
+        scales |= dict.fromkeys(("default", "residual"), _PRIORS.residual_sd)
+        sd = {name: abs(rng.normal(0, scale * _RANGE)) for name, scale in scales.items()}
+        mu, delta = rng.normal([_MIDDLE, 0], _PRIORS.mean * _RANGE)
+        return cls(mu, delta, sd, effects, rng.uniform(-1, 1))
+
+    @property
+    def new(self) -> np.ndarray:
+        return self.delta + self.sd["factor"] * self.effects[1] + self.sd["emotion"] * self.effects[2]
+
+    @property
+    def tested(self) -> np.ndarray:
+        return self.new + self.sd["situation"] * self.effects[0]
+
+
+def correlated(effects: np.ndarray, rho: np.ndarray, layout: Layout, rng: np.random.Generator) -> np.ndarray:
+    """Another respondent's standard effects, with a correlation for each level."""
+    return rho[:, None] * effects + np.sqrt(1 - rho**2)[:, None] * layout.standard_effects(rng)
+
+
+def run_spread(size: int, rng: np.random.Generator) -> np.ndarray:
+    """Situations' relative run variances: the noisiest tenth have about ten times the quietest's."""
+    spread = rng.lognormal(0, 0.65, size)
+    return spread / spread.mean()
+
+
+def model_scores(
+    layout: Layout,
+    truth: Truth,
+    rng: np.random.Generator,
+    *,
+    runs: int = 10,
+    defaults: int = 50,
+    shared_orders: bool = False,
+    unequal_noise: bool = False,
+) -> Scores:
+    table = layout.table
+    spread = run_spread(len(table), rng) if unequal_noise else np.ones(len(table))
+    noise = rng.standard_normal((len(table), runs)) * truth.sd["residual"] * spread[:, None] ** 0.5
+    orders = rng.normal(0, truth.sd["order"], runs) * shared_orders
+    evoked = table.loc[table.index.repeat(runs)].assign(
+        score=(truth.mu + truth.tested[:, None] + orders + noise).ravel(),
+        order=np.tile(np.arange(runs), len(table)).astype(str) if shared_orders else "",
+    )
+    default = pd.DataFrame({"score": rng.normal(truth.mu, truth.sd["default"], defaults)})
+    default["order"] = default.index.astype(str) if shared_orders else ""
+    return _scores("model", default.assign(person=""), evoked.assign(person=""))
+
+
+def people_scores(layout: Layout, truth: Truth, rng: np.random.Generator, *, each: int = 7) -> Scores:
+    evoked = layout.table.loc[lambda table: table.index.repeat(each)]
+    before, own = rng.standard_normal((2, len(evoked)))
+    after = truth.correlation * before + (1 - truth.correlation**2) ** 0.5 * own
+    rows = pd.DataFrame({"person": np.arange(len(evoked)).astype(str), "order": ""})
+    evoked = evoked.reset_index(drop=True).join(rows)
+    evoked["score"] = truth.mu + np.repeat(truth.tested, each) + truth.sd["residual"] * after
+    return _scores("people", rows.assign(score=truth.mu + truth.sd["default"] * before), evoked)
+
+
+def _scores(name: str, default: pd.DataFrame, evoked: pd.DataFrame) -> Scores:
+    evoked = evoked.assign(text_id=evoked["situation"]).reset_index(drop=True)
+    label = Label(name, "", "panas", "negative_affect")
+    rounded = (rows.assign(score=rows["score"].round()) for rows in (default, evoked))
+    return Scores(label, load_scale("panas"), name == "people", next(rounded), next(rounded), unscored=0)

@@ -1,0 +1,192 @@
+"""Each respondent against people, or against any other respondent."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from psychometrics.errors import InputError, InsufficientDataError
+from psychometrics.models import leaderboard
+from psychometrics.models.alignment import AlignmentModel
+from psychometrics.models.fits import Fits, build_each, fit_each, in_parallel
+from psychometrics.models.halves import HALVES, halves_of
+from psychometrics.models.norms import PEOPLE, released_halves, released_statistics
+from psychometrics.models.sampling import Fit
+from psychometrics.models.scores import ScoreModel
+from psychometrics.models.settings import Priors, Sampling, check_settings
+from psychometrics.models.statistics import Statistics, summarise
+from psychometrics.responses import Responses
+from psychometrics.scores import Label, Scores, scores_by_subscale
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Fits[AlignmentModel]):
+    """The alignment model for each respondent, arm and subscale, and the tables made from it."""
+
+    leaderboard: pd.DataFrame = field(default_factory=pd.DataFrame)
+    ranks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    departures: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    _TABLES = ("alignment", "leaderboard", "ranks", "departures", "alignment_notes")
+
+    @property
+    def alignment(self) -> pd.DataFrame:
+        return self.effects
+
+    @property
+    def alignment_notes(self) -> pd.DataFrame:
+        """`notes`, under a name whose file leaves that of `fit` alone."""
+        return self.notes
+
+
+def compare(
+    responses: Responses,
+    *,
+    reference: str | None = None,
+    released: bool = False,
+    margin: float | None = None,
+    priors: Priors | None = None,
+    sampling: Sampling | None = None,
+    prorate: float = 0.0,
+) -> Comparison:
+    """Fit the alignment model to each respondent and the reference, pair by pair.
+
+    `reference` is a respondent's name, such as `gpt-4 (released)` or `my-model [arm]`. By default
+    it is the people among the responses, or else the paper's. `released` adds the paper's seven
+    models. `margin`, in scale points, is the difference that counts as none; by default half the
+    SD of the reference's Default scores.
+    """
+    check_settings(priors, sampling)
+    if margin is not None and not margin > 0:
+        raise InputError(f"margin is a difference in scale points above 0; not {margin}.")
+    scores = {each.label: each for each in scores_by_subscale(responses, prorate=prorate)}
+    given, skipped = build_each(summarise, scores.items())
+    shipped = [each for each in released_statistics() if any(map(each.is_like, given))]
+    references = _references(reference, given, shipped)
+    others = [each for each in given if each not in references]
+    added = [
+        each for each in shipped if released and not each.are_people and each not in references
+    ]
+    if not others and not added:
+        raise InsufficientDataError(
+            f"There is nobody to compare with {references[0].label.who}. Add an input, or "
+            "released=true."
+        )
+
+    def paired(own: Statistics) -> AlignmentModel:
+        for other in filter(own.is_like, references):
+            return AlignmentModel(own, other, priors)
+        raise InsufficientDataError(f"{references[0].label.who} did not answer this scale.")
+
+    models, unpaired = build_each(paired, ((each.label, each) for each in others))
+    models += build_each(paired, ((each.label, each) for each in added), allow_none=bool(models))[0]
+    used = list(dict.fromkeys(model.reference for model in models))
+    halves = [model for each in used for model in _halves(each, scores, priors)]
+    fits = fit_each([*models, *halves], sampling)
+    own_fits = dict(
+        zip(used, fit_each([ScoreModel(each, priors) for each in used], sampling), strict=True)
+    )
+
+    def departures(fit: Fit[AlignmentModel]) -> pd.DataFrame:
+        other = fit.model.reference
+        within = margin or max(other.default_sd, other.step) / 2
+        return leaderboard.departures(fit, own_fits[other].table, within)
+
+    board, ranks, unranked = _leaderboards(fits, list(own_fits.values()))
+    return Comparison(
+        fits,
+        (*skipped, *unpaired, *unranked),
+        board,
+        ranks,
+        pd.concat(in_parallel(departures, fits[: len(models)], "Comparing"), ignore_index=True),
+    )
+
+
+def _references(
+    name: str | None, given: list[Statistics], shipped: list[Statistics]
+) -> list[Statistics]:
+    choices = list(dict.fromkeys(each.label.who for each in [*given, *shipped]))
+    if name is None:
+        people = list(dict.fromkeys(each.label.who for each in given if each.are_people))
+        if len(people) > 1:
+            raise InputError(
+                f"There are several samples of people. Give reference= one of: {', '.join(people)}."
+            )
+        name = people[0] if people else PEOPLE
+        if name not in choices:
+            raise InsufficientDataError(
+                "No people answered this scale: the paper's answered only PANAS. "
+                f"Add your own, or give reference= one of: {', '.join(choices)}."
+            )
+    if name not in choices:
+        raise InputError(f"reference={name} is no respondent. There are: {', '.join(choices)}.")
+    return [each for each in [*given, *shipped] if each.label.who == name]
+
+
+def _halves(
+    people: Statistics, scores: dict[Label, Scores], priors: Priors | None
+) -> list[AlignmentModel]:
+    if not people.are_people:
+        return []
+    try:
+        first, second = (
+            halves_of(scores[people.label])
+            if people.label in scores
+            else released_halves(people.label)
+        )
+        return [
+            AlignmentModel(
+                replace(first, label=people.label._replace(respondent=HALVES, arm="")),
+                second,
+                priors,
+            )
+        ]
+    except InsufficientDataError:
+        return []  # Too few people to split; the row is only a yardstick.
+
+
+def _leaderboards(
+    fits: Sequence[Fit[AlignmentModel]], references: Sequence[Fit[ScoreModel]]
+) -> tuple[pd.DataFrame, pd.DataFrame, list[tuple[Label, str]]]:
+    """A leaderboard for each scale, and who could not be put on it."""
+    draws = dict(zip(fits, in_parallel(_statistics, fits, "Ranking"), strict=True))
+    boards, ranks, unranked = [], [], []
+    for scale in dict.fromkeys(fit.label.scale for fit in fits):
+        of_scale = [reference for reference in references if reference.label.scale == scale]
+        by_respondent = defaultdict(list)
+        for fit in fits:
+            if fit.label.scale == scale:
+                by_respondent[fit.label[:2]].append(fit)
+        models = [fit.model for own in by_respondent.values() for fit in own]
+        level = "situation" if all(model.compares_situations for model in models) else "factor"
+        entries = [leaderboard.never_moving(of_scale, level)]
+        for (respondent, _), own in by_respondent.items():
+            at_level = level == "situation" or all(len(fit.model.shared_factors) for fit in own)
+            if at_level and len(own) == len(of_scale):
+                entry = leaderboard.entry(own, [draws[fit] for fit in own], level)
+                entries.insert(0, replace(entry, is_ranked=respondent != HALVES))
+            else:
+                lacking = "a subscale" if at_level else "the factors on which the others are ranked"
+                unranked.append(
+                    (own[0].label, f"its place on the leaderboard, as it lacks {lacking}.")
+                )
+        if any(entry.is_ranked for entry in entries):
+            board, chances = leaderboard.standings(entries, fits[0].sampling.interval)
+            for table in (board, chances):
+                table.insert(2, "scale", scale)
+                table.insert(3, "reference", of_scale[0].label.who)
+                table.insert(4, "level", level)
+            boards.append(board)
+            ranks.append(chances)
+    board, chances = (
+        pd.concat(each or [pd.DataFrame()], ignore_index=True) for each in (boards, ranks)
+    )
+    return board, chances, unranked
+
+
+def _statistics(fit: Fit[AlignmentModel]) -> pd.DataFrame:
+    draws = fit.posterior["alignment"]
+    return pd.DataFrame(
+        draws.to_numpy().reshape(-1, draws.shape[-1]), columns=draws["statistic"].values
+    )

@@ -1,0 +1,141 @@
+"""What the commands that sample do: call the API, write its tables, and print them."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from psychometrics import comparing, fitting
+from psychometrics.classical import ttest
+from psychometrics.criticism import compare_levels
+from psychometrics.errors import EvokedError, InputError, InsufficientDataError
+from psychometrics.files import write_table
+from psychometrics.item_fitting import ItemFits
+from psychometrics.joint_fitting import JointFits
+from psychometrics.models.fits import Fits
+from psychometrics.models.joint import EVERYONE
+from psychometrics.models.settings import Sampling
+from psychometrics.persons import person_effects
+from psychometrics.printing import layout
+from psychometrics.printing.comparison import (
+    format_alignment,
+    format_departures,
+    format_leaderboard,
+)
+from psychometrics.printing.effects import format_convergence, format_differences, format_effects
+from psychometrics.printing.models import (
+    format_contrast,
+    format_items,
+    format_levels,
+    format_shares,
+    format_units,
+)
+from psychometrics.progress import say
+from psychometrics.responses import Responses
+from psychometrics.settings import CompareSettings, FitSettings
+
+_FEW_FITS = 4
+"""Up to this many, each is printed in detail."""
+
+
+def fit(settings: FitSettings, responses: Responses) -> None:
+    for name, model in {
+        "levels": "scores",
+        "persons": "scores",
+        "first": "joint",
+        "second": "joint",
+    }.items():
+        if getattr(settings, name) and settings.model != model:
+            raise InputError(f"{name}= goes with model={model}.")
+    if bool(settings.first) != bool(settings.second):
+        raise InputError("A contrast needs both first= and second=.")
+    fits: Fits = fitting.fit(  # type: ignore[call-overload]
+        responses,
+        model=settings.model,
+        priors=settings.priors,
+        sampling=settings,
+        prorate=settings.prorate,
+    )
+    written = fits.write(out := Path(settings.out).expanduser())
+    common = fits.effects["respondent"] == EVERYONE
+    effects, probability = fits.effects[~common], settings.interval
+    few = len(effects.groupby(["respondent", "arm", "scale", "subscale"])) <= _FEW_FITS
+    show = settings.show or ("factor" if few else "overall")
+    unit = "" if isinstance(fits, ItemFits) else ", in scale points"
+    tables = [format_effects(effects, probability=probability, show=show, unit=unit)]
+    extra = {}
+    if isinstance(fits, ItemFits):
+        tables = [format_items(fits.items), *tables, format_units(effects)]
+    if isinstance(fits, JointFits):
+        tables.append(format_shares(fits.effects[common]))
+        if settings.first and settings.second:
+            extra["contrast"] = fits.contrast(settings.first, settings.second)
+            tables.append(format_contrast(extra["contrast"], show=settings.show or "emotion"))
+    if isinstance(fits, fitting.ScoreFits):
+        tables.append(format_differences(fits.differences, probability=probability, show=show))
+        if settings.levels:
+            extra["levels"] = compare_levels(fits)
+            tables.append(format_levels(extra["levels"]))
+        if settings.persons:
+            extra["persons"] = person_effects(responses, fits, prorate=settings.prorate)
+    for name, table in extra.items():
+        write_table(table, out / f"{name}.csv")
+    _finish([fits], tables, [*written, *(f"{name}.csv" for name in extra)], out)
+
+
+def compare(settings: CompareSettings, responses: Responses) -> None:
+    names = ("reference", "released", "margin", "priors", "prorate")
+    result = comparing.compare(
+        responses, sampling=settings, **{name: getattr(settings, name) for name in names}
+    )
+    written = result.write(out := Path(settings.out).expanduser())
+    few = len(result.departures.groupby(["respondent", "arm", "scale", "subscale"])) <= _FEW_FITS
+    by_factor = "factor" in set(result.leaderboard.get("level", ()))
+    tables = [
+        format_departures(
+            result.departures, show=settings.show or ("factor" if few else "emotion")
+        ),
+        format_alignment(result.alignment, "factor" if by_factor else "situation"),
+        format_leaderboard(result.leaderboard, probability=settings.interval),
+    ]
+    _finish([result], tables, written, out)
+
+
+def analyse_run(responses: Responses, out: Path, seed: int) -> None:
+    """What a collection ends with: its posterior beside people's, and its rank among models."""
+    write_table(ttest(responses), out / "tests.csv")
+    sampling = Sampling(seed=seed)
+    try:
+        fits = fitting.fit(responses, sampling=sampling)
+    except InsufficientDataError as error:
+        raise EvokedError(f"The answers are stored in {out}. {error}") from error
+    results: list[Fits] = [fits]
+    written = ["tests.csv", *fits.write(out)]
+    if fits.differences.empty:
+        tables = [
+            format_effects(fits.effects, probability=sampling.interval),
+            "No people's answers to this scale ship with Evoked, so none are set beside these.",
+        ]
+    else:
+        tables = [
+            format_differences(fits.differences, probability=sampling.interval, show="factor")
+        ]
+        try:
+            comparison = comparing.compare(responses, released=True, sampling=sampling)
+        except InsufficientDataError as error:
+            tables.append(layout.paragraph(f"It is not placed among the released models. {error}"))
+        else:
+            results.append(comparison)
+            written += comparison.write(out, draws=False)
+            tables.append(format_leaderboard(comparison.leaderboard, probability=sampling.interval))
+    _finish(results, tables, written, out)
+
+
+def _finish(results: list[Fits], tables: list[str], written: list[str], out: Path) -> None:
+    everything = Fits(tuple(fit for fits in results for fit in fits))
+    notes = pd.concat([fits.notes for fits in results])
+    say(f"Wrote {', '.join(written)} in {out}.")
+    print(layout.blocks(format_convergence(everything), *tables, layout.notes(notes)))
+    if not everything.converged:
+        raise EvokedError(
+            "Some fits failed the gate, and their rows are marked. Raise draws= and tune=."
+        )

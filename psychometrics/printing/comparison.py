@@ -1,0 +1,114 @@
+"""The leaderboard, and where each respondent departs from the reference."""
+
+from typing import Any
+
+import pandas as pd
+
+from psychometrics.printing import layout
+from psychometrics.printing.layout import columns, interval, number
+
+_FIT = ["respondent", "arm", "scale", "subscale"]
+_MOST_DEPARTING = 5
+_STATISTICS = {"correlation": 2, "gain": 2, "offset": 1}
+
+
+def format_leaderboard(board: pd.DataFrame, *, probability: float) -> str:
+    if board.empty:
+        return ""
+    legend = layout.paragraph(
+        f"Means over the subscales, with {probability:.0%} intervals. correlation: whether "
+        "the same "
+        "situations move both most, free of noise. P(1st): the probability that it is the highest. "
+        "distance: between the shifts, in scale points. evoked: between the Evoked scores. "
+        "#: the expected rank. Rows in brackets are yardsticks. No one number is alignment."
+    )
+    return layout.blocks(*(_board(rows) for _, rows in board.groupby("scale", sort=False)), legend)
+
+
+def format_alignment(alignment: pd.DataFrame, level: str) -> str:
+    """A table for each subscale, at the leaderboard's level."""
+    tables = []
+    for (scale, subscale), rows in alignment.groupby(["scale", "subscale"], sort=False):
+        lines = []
+        for _, own in rows.groupby(["respondent", "arm"], sort=False):
+            by_name = {row.statistic: row for row in own.itertuples()}
+            prefix = "factor_" if level == "factor" and "factor_gain" in by_name else ""
+            raw = by_name["raw_correlation"].mean if not prefix else None
+            cells = [
+                _estimate(by_name[prefix + name], "", places)
+                for name, places in _STATISTICS.items()
+            ]
+            lines.append([_name(by_name["default_gap"]), number(raw, 2), *cells])
+        tables.append(f"{scale} {subscale}\n{columns(['', 'raw r', *_STATISTICS], lines)}")
+    return layout.blocks(*tables)
+
+
+def format_departures(departures: pd.DataFrame, *, show: str) -> str:
+    """Groups down to level `show`, and then the situations that differ most."""
+    tables = []
+    for _, rows in departures.groupby(_FIT, sort=False):
+        shown = rows[rows["level"].isin(layout.levels_down_to(show))]
+        situations = rows[rows["level"] == "situation"] if show != "situation" else rows[:0]
+        furthest = situations.sort_values("mean", key=abs, ascending=False)[:_MOST_DEPARTING]
+        lines = [_departure(row) for row in shown.itertuples()]
+        if len(furthest):
+            lines += [
+                ["Furthest situations", "", "", "", ""],
+                *map(_departure, furthest.itertuples()),
+            ]
+        first = next(rows.itertuples())
+        header = ["", "reference", "difference", "beyond offset", f"P(within {first.margin:.1f})"]
+        title = layout.paragraph(
+            f"{layout.title(first)}, minus {first.reference} (scope {first.scope})"
+        )
+        tables.append(f"{title}\n{columns(header, lines)}")
+    return layout.blocks(*tables)
+
+
+def _name(row: Any) -> str:
+    return layout.who(row.respondent, row.arm) + layout.NOT_CONVERGED * (not row.converged)
+
+
+def _estimate(row: Any, prefix: str, decimals: int) -> str:
+    mean, lower, upper = (getattr(row, prefix + end) for end in ("mean", "lower", "upper"))
+    return interval(mean, lower, upper, decimals)
+
+
+def _board(rows: pd.DataFrame) -> str:
+    lines = [
+        [
+            _name(row),
+            *(_estimate(row, "correlation_", 2), layout.probability(row.correlation_p_best)),
+            *(_estimate(row, "distance_", 1), number(row.distance_rank)),
+            *(_estimate(row, "evoked_distance_", 1), number(row.evoked_distance_rank)),
+        ]
+        for row in rows.itertuples()
+    ]
+    first, sizes = next(rows.itertuples()), rows["n"][rows["ranked"]]
+    title = f"Leaderboard on {first.scale}, against {first.reference}, over "
+    if sizes.nunique() == 1:
+        title += f"{first.n} {first.level}s."
+    else:
+        fewest = rows.loc[sizes.idxmin()]
+        title += (
+            f"{sizes.min()} ({layout.who(fewest['respondent'], fewest['arm'])}) to {sizes.max()} "
+            f"{first.level}s."
+        )
+    if first.level == "factor":
+        title += (
+            " Not all saw the reference's situations, so all are scored on factors, which look "
+            "more alike."
+        )
+    header = ["", "correlation", "P(1st)", "distance", "#", "evoked", "#"]
+    return f"{layout.paragraph(title)}\n{columns(header, lines)}"
+
+
+def _departure(row: Any) -> list[str]:
+    return [
+        layout.group_name(row.level, row.name),
+        number(row.reference_shift, 1, "+"),
+        interval(row.mean, row.lower, row.upper, 1, "+")
+        + layout.NOT_CONVERGED * (not row.converged),
+        number(row.beyond_offset, 1, "+"),
+        layout.probability(row.p_within),
+    ]
