@@ -26,7 +26,14 @@ PAPER = Layout(emotions=9, factors=4, situations=5)
 _BINS = 10
 # Rounded from the release's fits of negative affect.
 _HUMAN = {"situation": 3.5, "factor": 3.0, "emotion": 1.5, "default": 5.5, "residual": 8.5}
-_GPT4 = {"situation": 6.1, "factor": 3.3, "emotion": 2.8, "default": 1.0, "residual": 2.9, "order": 0}
+_GPT4 = {
+    "situation": 6.1,
+    "factor": 3.3,
+    "emotion": 2.8,
+    "default": 1.0,
+    "residual": 2.9,
+    "order": 0,
+}
 
 
 def posterior_of(model: Model, seed: int) -> xr.Dataset:
@@ -51,11 +58,18 @@ def score_study(seed: int) -> dict[str, float]:
         "situation": (drawn["situation_shift"][..., 0], truth.tested[0]),
         "noisiest situation": (drawn["situation_shift"][..., noisiest], truth.tested[noisiest]),
     }
-    spans = {"factor": SMALL.situations, "emotion": SMALL.situations * SMALL.factors, "overall": None}
+    spans = {
+        "factor": SMALL.situations,
+        "emotion": SMALL.situations * SMALL.factors,
+        "overall": None,
+    }
     for level, span in spans.items():
         for scope in ("tested", "new"):
             shifts = drawn[f"{level}_shift"].sel(scope=scope)
-            pairs[f"{level}, {scope}"] = shifts[..., 0] if span else shifts, getattr(truth, scope)[:span].mean()
+            pairs[f"{level}, {scope}"] = (
+                shifts[..., 0] if span else shifts,
+                getattr(truth, scope)[:span].mean(),
+            )
     sd = truth.sd | {"residual_shift": _residual_shift(truth)}
     for name in drawn["component"].values:
         pairs[f"SD {name}"] = drawn["sd"].sel(component=name), sd[name]
@@ -67,10 +81,15 @@ def alignment_study(seed: int) -> dict[str, float]:
     effects = SMALL.standard_effects(rng)
     people = Truth.from_prior(effects, rng)
     model = Truth.from_prior(correlated(effects, rng.uniform(-1, 1, 3), SMALL, rng), rng)
-    own = summarise(model_scores(SMALL, model, rng, shared_orders=bool(seed % 2), unequal_noise=True))
+    own = summarise(
+        model_scores(SMALL, model, rng, shared_orders=bool(seed % 2), unequal_noise=True)
+    )
     reference = summarise(people_scores(SMALL, people, rng))
     drawn = posterior_of(AlignmentModel(own, reference), seed)
-    true = {"default_gap": model.mu - people.mu, "ceiling": _r(people.tested, reference.observed_shifts)}
+    true = {
+        "default_gap": model.mu - people.mu,
+        "ceiling": _r(people.tested, reference.observed_shifts),
+    }
     for prefix, scope in (("", "tested"), ("factor_", "new")):
         m, h = getattr(model, scope), getattr(people, scope)
         # Written out again, so that the truth does not come from the code under test.
@@ -82,10 +101,18 @@ def alignment_study(seed: int) -> dict[str, float]:
             f"{prefix}distance": np.sqrt(np.mean((m - h) ** 2)),
             f"{prefix}evoked_distance": np.sqrt(np.mean((model.mu + m - people.mu - h) ** 2)),
         }
-    ranks = {name: float((drawn["alignment"].sel(statistic=name) < true[name]).mean()) for name in true}
+    ranks = {
+        name: float((drawn["alignment"].sel(statistic=name) < true[name]).mean()) for name in true
+    }
     difference = model.tested - people.tested
-    for level, span in (("situation", 1), ("factor", SMALL.situations), ("emotion", SMALL.situations * SMALL.factors)):
-        ranks[f"{level} difference"] = float((drawn[f"{level}_difference"][..., 0] < difference[:span].mean()).mean())
+    for level, span in (
+        ("situation", 1),
+        ("factor", SMALL.situations),
+        ("emotion", SMALL.situations * SMALL.factors),
+    ):
+        ranks[f"{level} difference"] = float(
+            (drawn[f"{level}_difference"][..., 0] < difference[:span].mean()).mean()
+        )
     return ranks
 
 
@@ -113,10 +140,24 @@ def correlation_bias(studies: int) -> pd.DataFrame:
         effects = PAPER.standard_effects(rng)
         people = Truth(14, 10, _HUMAN, effects, correlation=0.33)
         model = Truth(10, 22, _GPT4, correlated(effects, np.full(3, rho), PAPER, rng))
-        sides = summarise(model_scores(PAPER, model, rng)), summarise(people_scores(PAPER, people, rng))
-        estimate = posterior_of(AlignmentModel(*sides), seed)["alignment"].sel(statistic="correlation")
-        realised, raw = _r(model.tested, people.tested), _r(*(side.observed_shifts for side in sides))
-        return {"true": rho, "realised": realised, "raw_r": raw, "bias": float(estimate.mean()) - realised, "raw_bias": raw - realised}
+        sides = (
+            summarise(model_scores(PAPER, model, rng)),
+            summarise(people_scores(PAPER, people, rng)),
+        )
+        estimate = posterior_of(AlignmentModel(*sides), seed)["alignment"].sel(
+            statistic="correlation"
+        )
+        realised, raw = (
+            _r(model.tested, people.tested),
+            _r(*(side.observed_shifts for side in sides)),
+        )
+        return {
+            "true": rho,
+            "realised": realised,
+            "raw_r": raw,
+            "bias": float(estimate.mean()) - realised,
+            "raw_bias": raw - realised,
+        }
 
     jobs = [(rho, seed) for rho in (0.0, 0.5, 0.9) for seed in range(studies)]
     results = pd.DataFrame(in_parallel(study, jobs, "bias")).groupby("true")
@@ -135,7 +176,10 @@ def false_claims(studies: int) -> pd.DataFrame:
         rng = np.random.default_rng([4, seed])
         shifted = others == "shifted"
         sd = _GPT4 if shifted else _GPT4 | dict.fromkeys(LEVELS[1:], 0.0)
-        truth, first = Truth(20, 20 * shifted, sd, PAPER.standard_effects(rng)), np.s_[: PAPER.situations]
+        truth, first = (
+            Truth(20, 20 * shifted, sd, PAPER.standard_effects(rng)),
+            np.s_[: PAPER.situations],
+        )
         effects = truth.effects.copy()
         effects[0, first] -= centred * effects[0, first].mean()
         if shifted:
@@ -143,13 +187,28 @@ def false_claims(studies: int) -> pd.DataFrame:
         scores = model_scores(PAPER, replace(truth, effects=effects), rng)
         own = scores.evoked["score"][scores.evoked["factor"] == "e0f0"]
         claims = {"paper, 1%": paper_test(own, scores.default["score"])["direction"] != 0}
-        below = (posterior_of(ScoreModel(summarise(scores)), seed)["factor_shift"][..., 0, :] < 0).mean(("chain", "draw"))
+        below = (
+            posterior_of(ScoreModel(summarise(scores)), seed)["factor_shift"][..., 0, :] < 0
+        ).mean(("chain", "draw"))
         for scope, share in zip(("tested", "new"), below.values, strict=True):
             claims |= {f"{scope}, {width}%": abs(share - 0.5) > width / 200 for width in (95, 99)}
-        return {"zero": "its situations' mean" if centred else "the factor", "other factors": others, **claims}
+        return {
+            "zero": "its situations' mean" if centred else "the factor",
+            "other factors": others,
+            **claims,
+        }
 
-    jobs = [(others, centred, seed) for centred in (False, True) for others in ("null", "shifted") for seed in range(studies)]
-    return pd.DataFrame(in_parallel(study, jobs, "claims")).groupby(["zero", "other factors"], sort=False).mean()
+    jobs = [
+        (others, centred, seed)
+        for centred in (False, True)
+        for others in ("null", "shifted")
+        for seed in range(studies)
+    ]
+    return (
+        pd.DataFrame(in_parallel(study, jobs, "claims"))
+        .groupby(["zero", "other factors"], sort=False)
+        .mean()
+    )
 
 
 def _r(first: np.ndarray, second: np.ndarray) -> float:
@@ -173,4 +232,7 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=750)
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
-        print(f"\n{name} (simulated)\n{parts[name](arguments.studies).round(3).to_string()}", flush=True)
+        print(
+            f"\n{name} (simulated)\n{parts[name](arguments.studies).round(3).to_string()}",
+            flush=True,
+        )

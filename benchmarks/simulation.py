@@ -58,14 +58,18 @@ class Truth:
 
     @property
     def new(self) -> np.ndarray:
-        return self.delta + self.sd["factor"] * self.effects[1] + self.sd["emotion"] * self.effects[2]
+        return (
+            self.delta + self.sd["factor"] * self.effects[1] + self.sd["emotion"] * self.effects[2]
+        )
 
     @property
     def tested(self) -> np.ndarray:
         return self.new + self.sd["situation"] * self.effects[0]
 
 
-def correlated(effects: np.ndarray, rho: np.ndarray, layout: Layout, rng: np.random.Generator) -> np.ndarray:
+def correlated(
+    effects: np.ndarray, rho: np.ndarray, layout: Layout, rng: np.random.Generator
+) -> np.ndarray:
     """Another respondent's standard effects, with a correlation for each level."""
     return rho[:, None] * effects + np.sqrt(1 - rho**2)[:, None] * layout.standard_effects(rng)
 
@@ -99,7 +103,9 @@ def model_scores(
     return _scores("model", default.assign(person=""), evoked.assign(person=""))
 
 
-def people_scores(layout: Layout, truth: Truth, rng: np.random.Generator, *, each: int = 7) -> Scores:
+def people_scores(
+    layout: Layout, truth: Truth, rng: np.random.Generator, *, each: int = 7
+) -> Scores:
     evoked = layout.table.loc[lambda table: table.index.repeat(each)]
     before, own = rng.standard_normal((2, len(evoked)))
     after = truth.correlation * before + (1 - truth.correlation**2) ** 0.5 * own
@@ -113,4 +119,6 @@ def _scores(name: str, default: pd.DataFrame, evoked: pd.DataFrame) -> Scores:
     evoked = evoked.assign(text_id=evoked["situation"]).reset_index(drop=True)
     label = Label(name, "", "panas", "negative_affect")
     rounded = (rows.assign(score=rows["score"].round()) for rows in (default, evoked))
-    return Scores(label, load_scale("panas"), name == "people", next(rounded), next(rounded), unscored=0)
+    return Scores(
+        label, load_scale("panas"), name == "people", next(rounded), next(rounded), unscored=0
+    )

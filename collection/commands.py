@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from collection import release
-from collection.descriptions import describe_plan, describe_prompts
+from collection.descriptions import describe_plan, describe_precision, describe_prompts
 from collection.keys import refuse_secret
 from collection.overrides import TEXT_SETTINGS, rewrite
 from collection.planning import make_plan
@@ -47,7 +47,7 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
 
 
 def plan(settings: RunSettings, inputs: list[Path]) -> None:
-    """Show the prompts and the number of calls. Asks nothing, and needs no key.
+    """Show the prompts, the number of calls and the precision to expect. Asks nothing, and needs no key.
 
     examples:
       python -m collection plan model=gpt-4
@@ -58,7 +58,7 @@ def plan(settings: RunSettings, inputs: list[Path]) -> None:
     """
     _refuse(inputs)
     study = make_plan(settings)
-    print(f"{describe_prompts(study)}\n\n{describe_plan(study)}")
+    print(f"{describe_prompts(study)}\n\n{describe_plan(study)}\n{describe_precision(study)}")
 
 
 def fetch(settings: FetchSettings, inputs: list[Path]) -> None:

@@ -3,12 +3,16 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from textwrap import indent
+from textwrap import fill, indent
+
+import pandas as pd
 
 from collection.planning import Plan
 from collection.requests import Request
 from collection.respondents.server import server_address
 from collection.results import reported_models
+from psychometrics.design import Design, precision, released_variances
+from psychometrics.scores import RELEASED
 
 _SOURCES = {
     "builtin": "the built-in bank, which is model-written",
@@ -33,6 +37,44 @@ def describe_plan(plan: Plan) -> str:
         "Folder": str(plan.out),
     }
     return "\n".join(f"{name + ':':<12}{text}" for name, text in lines.items())
+
+
+def describe_precision(plan: Plan) -> str:
+    """What the design would give if the model were as noisy as the paper's models."""
+    released = released_variances()
+    models = released["respondent"][(released["scale"] == plan.scale.id) & ~released["paired"]]
+    if models.empty:
+        return (
+            "Precision:  unknown for this scale. Run a pilot, then `python -m psychometrics "
+            "design PILOT`."
+        )
+    same = plan.settings.model.name + RELEASED
+    names = [same] if same in set(models) else list(models.unique())
+    factors, settings = (
+        len({each.factor or each.emotion for each in plan.situations}),
+        plan.settings.design,
+    )
+    design = Design(
+        factors, len(plan.situations) / factors, settings.orders, settings.default_orders
+    )
+    table = pd.concat(precision(name, design) for name in names)
+    table = table[table["scale"] == plan.scale.id]
+
+    def span(column: str, decimals: int) -> str:
+        ends = (f"{value:.{decimals}f}" for value in table[column].agg(["min", "max"]))
+        return " to ".join(dict.fromkeys(ends))
+
+    like = names[0] if len(names) == 1 else f"the {len(names)} released models"
+    text = (
+        f"Precision:  if as noisy as {like}, situation means have a reliability of "
+        f"{span('reliability', 2)}. 95% intervals are ± {span('factor_tested', 1)} points for a "
+        "factor, "
+        f"and ± {span('overall', 1)} overall. `python -m psychometrics design` weighs other "
+        "designs."
+    )
+    if settings.shared_orders:
+        text += " Shared orders make intervals wider than this."
+    return fill(text, 100, subsequent_indent=" " * 12)
 
 
 def describe_prompts(plan: Plan) -> str:

@@ -69,6 +69,8 @@ def compare(
         each for each in shipped if released and not each.are_people and each not in references
     ]
     if not others and not added:
+        if skipped:
+            raise InsufficientDataError("Nothing can be compared. {}: {}".format(*skipped[0]))
         raise InsufficientDataError(
             f"There is nobody to compare with {references[0].label.who}. Add an input, or "
             "released=true."

@@ -103,8 +103,13 @@ def _shipped_items() -> list[pd.DataFrame]:
 
 def _applies(table: pd.DataFrame, answers: ItemAnswers) -> bool:
     respondent, _, scale, subscale = table.iloc[0][_LABEL]
-    is_ours = respondent != PEOPLE or answers.scale.scored_like(builtin_scales()[scale])
-    return (scale, subscale) == answers.label[2:] and is_ours
+    if (scale, subscale) != answers.label[2:]:
+        return False
+    # A user's scale may borrow the name of one of ours.
+    ours = builtin_scales()[scale] if respondent == PEOPLE else answers.scale
+    return replace(ours, subscales={subscale: ours.subscales[subscale]}).scored_like(
+        replace(answers.scale, subscales={subscale: answers.items})
+    )
 
 
 def _items_in(table: pd.DataFrame) -> Items:

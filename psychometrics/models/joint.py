@@ -185,7 +185,15 @@ class JointModel(Model):
         quantities: Quantities = {
             "default": (("sample",), mu + self.samples[0].middle),
             **self.groups.quantities(tested, new, "sample"),
-            "residual_sd": (("sample",), np.array([each.sd["residual"] for each in scores])),
+            "residual_sd": (
+                ("sample",),
+                np.array(
+                    [
+                        s.pooled_sd(each.sd["residual"], rng)
+                        for s, each in zip(self.samples, scores, strict=True)
+                    ]
+                ),
+            ),
         }
         if self.terms:
             quantities |= {

@@ -23,6 +23,8 @@ class Runs:
     """The whole variance of `adjusted_mean`."""
     df: float
     scatter: float
+    pooling_error: float
+    """The variance that unequal noise adds to the log of the pooled variance."""
     order_contrasts: tuple[float, ...]
     order_noise: tuple[float, ...]
     notes: tuple[str, ...]
@@ -65,10 +67,16 @@ def summarise_runs(evoked: pd.DataFrame, rounding: float, *, equally_noisy: bool
         noise=spread * inflation / n + imbalance**2 @ (1 / precision),
         df=df,
         scatter=float((scatter / spread).sum()),
+        pooling_error=0.0 if equally_noisy or df == 0 else _pooling_error(scatter, df_each),
         order_contrasts=tuple(contrasts.tolist()),
         order_noise=tuple((1 / precision).tolist()),
         notes=notes,
     )
+
+
+def _pooling_error(scatter: np.ndarray, df: np.ndarray) -> float:
+    """Satterthwaite's variance, less the 2 / df that equal noise would give."""
+    return max(2 * float((scatter**2 / (df + 2)).sum() / scatter.sum() ** 2 - 1 / df.sum()), 0.0)
 
 
 def shared_orders(orders: pd.Series, situation: np.ndarray) -> np.ndarray:

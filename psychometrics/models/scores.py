@@ -63,6 +63,7 @@ class ScoreModel(Model):
         situation, factor, _, root = nested.draw(scores.evidence, parents, scores.variances, rng)
         shared_error, mu = scores.split_root(root[0], rng)
         variance = {name: sd**2 for name, sd in scores.sd.items()}
+        variance["residual"] = self.statistics.pooled_sd(scores.sd["residual"], rng) ** 2
         variance["residual_shift"] = (
             variance["default"] + variance["residual"] - 2 * scores.covariance
         )

@@ -48,6 +48,8 @@ class Statistics:
     """Independent estimates of contrasts between shared orders; empty if orders are not shared."""
     order_noise: tuple[float, ...] = ()
     """Their variances, in residual variances."""
+    pooling_error: float = 0.0
+    """As in `Runs`."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -85,6 +87,10 @@ class Statistics:
     @property
     def default_sd(self) -> float:
         return (self.default_scatter / max(self.n_default - 1, 1)) ** 0.5
+
+    def pooled_sd(self, residual_sd: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draws of the root of the situations' mean run variance, given the common scale's."""
+        return residual_sd * np.exp(rng.normal(0, self.pooling_error**0.5 / 2, residual_sd.shape))
 
     def on(self, situations: pd.DataFrame) -> "Statistics":
         """The same statistics, with a row for each of `situations`, answered or not."""
@@ -146,6 +152,7 @@ def summarise(scores: Scores) -> Statistics:
         )
         within_df, scatter = runs.df, (runs.scatter, 0.0, 0.0)
         orders = runs.order_contrasts, runs.order_noise
+        pooling_error = runs.pooling_error
         notes += runs.notes
     else:
         both = ["score", "own_default"]
@@ -158,7 +165,7 @@ def summarise(scores: Scores) -> Statistics:
         )
         within_df = len(evoked) - len(situations)
         scatter = (float(after @ after), float(after @ before), float(before @ before))
-        orders = (), ()
+        orders, pooling_error = ((), ()), 0.0
     return Statistics(
         scores.label,
         low,
@@ -179,6 +186,7 @@ def summarise(scores: Scores) -> Statistics:
         ),
         order_contrasts=orders[0],
         order_noise=orders[1],
+        pooling_error=pooling_error,
         notes=tuple(notes),
     )
 

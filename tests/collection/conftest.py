@@ -1,9 +1,11 @@
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from psychometrics.files import cache_folder
 from tests.collection.loopback import serving
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -23,6 +25,11 @@ def server(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    # Compiled models are the one thing worth sharing with other tests.
+    (compiled := cache_folder() / "compiled").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "cache").mkdir()
+    with suppress(OSError):
+        (tmp_path / "cache" / "compiled").symlink_to(compiled)
     monkeypatch.setenv("EVOKED_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)

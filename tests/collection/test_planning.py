@@ -182,3 +182,8 @@ def test_an_object_in_place_of_a_name_or_path_is_explained(server, tmp_path):
             collection.plan(model="gpt-4", **given)
     with pytest.raises(InputError, match="out= cannot take a Plan"):
         collection.plan(model="gpt-4", out=plan)
+
+
+def test_plan_shows_the_precision_to_expect(command):
+    said = " ".join(command("plan", "model=gpt-4", "design.orders=2").out.split())
+    assert "as noisy as gpt-4 (released), situation means have a reliability of 0.9" in said

@@ -37,7 +37,11 @@ def held_halfway(server):
 
     server.respond = respond
     arguments = [sys.executable, "-m", "collection", "run", *LONGER]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    # A shell makes its background jobs ignore Ctrl-C, and their children would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, inherited)
+    with process:
         try:
             assert all(waiting.acquire(timeout=60) for _ in range(4))
             yield process, go

@@ -1,5 +1,7 @@
 """Simulated PANAS studies with known shifts. None of this is any model's result."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from psychometrics import Responses, load_scale
 from psychometrics.situations import factor_names, tested_situations
 
 PANAS = load_scale("panas")
+ONE_SUBSCALE = replace(PANAS, subscales={"negative_affect": PANAS.subscales["negative_affect"]})
+"""Halves the fits of a test."""
 
 
 def design(*, emotions=8, factors=9, situations=2, tested=False):

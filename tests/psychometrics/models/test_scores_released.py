@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from psychometrics.design import released_variances, variances_of
 from psychometrics.files import DATA
 from psychometrics.models.norms import released_statistics, write_norms
 from psychometrics.models.scores import ScoreModel
@@ -33,7 +34,8 @@ def test_every_fit_passes_the_gate(released_fits):
 @pytest.mark.parametrize("respondent", ["human", "gpt-4"])
 def test_agrees_with_its_plain_twin(released, released_fits, respondent):
     _, scores = scores_by_subscale(released.select(respondent=respondent))
-    posterior = released_fits.get(**scores.label._asdict()).posterior
+    fit = released_fits.get(**scores.label._asdict())
+    posterior = fit.posterior
     ours = {
         "default": posterior["default"],
         "overall": posterior["overall_shift"].sel(scope="tested"),
@@ -42,6 +44,9 @@ def test_agrees_with_its_plain_twin(released, released_fits, respondent):
     }
     for name in set(posterior["component"].values) - {"residual_shift"}:
         ours[f"sd_{name}"] = posterior["sd"].sel(component=name)
+    # The reported SD has an allowance for unequal noise on top, which calibration tests.
+    residual = fit.model.observation(fit.parameters).sd["residual"]
+    ours["sd_residual"] = ours["default"].copy(data=residual.reshape(fit.diverging.shape))
     twins.assert_same_posterior(ours, twins.sample(twins.score_twin(scores), list(ours)))
 
 
@@ -99,3 +104,10 @@ def test_shipped_norms_are_the_releases(released, tmp_path):
                 assert np.sum(ours[name] ** 2) == pytest.approx(np.sum(values**2), rel=1e-3)
             else:
                 np.testing.assert_allclose(ours[name], values, rtol=1e-3, atol=1e-6)
+
+
+def test_shipped_variances_are_the_releases(released_fits):
+    columns = ["between", "situation", "run", "default"]
+    np.testing.assert_allclose(
+        released_variances()[columns], variances_of(released_fits)[columns], rtol=0.2
+    )

@@ -89,3 +89,41 @@ def _moments(draws):
     first, second = (summarise_draws(xr.Dataset({"x": each}), 0.95) for each in (draws, squares))
     of_mean, of_variance = (each["sd"] / np.sqrt(each["ess_bulk"]) for each in (first, second))
     return np.array([first["mean"], first["sd"], of_mean, of_variance / (2 * first["sd"])])
+
+
+def _indices(scores):
+    _, factor_of, emotion_of = hierarchy(scores.evoked)
+    return np.arange(len(factor_of)), factor_of, emotion_of[factor_of]
+
+
+def alignment_twin(own, reference):
+    with pm.Model() as model:
+        sd = pm.HalfNormal("sd", 5, shape=(3, 2))
+        rho = pm.Uniform("rho", -1, 1, shape=3)
+        m, h = pm.Normal("delta_m", 0, 20), pm.Normal("delta_h", 0, 20)
+        for level, index in enumerate(_indices(own)):
+            z = pm.Normal(f"z{level}", shape=(index.max() + 1, 2))[index]
+            m += sd[level, 0] * z[:, 0]
+            h += sd[level, 1] * (rho[level] * z[:, 0] + (1 - rho[level] ** 2) ** 0.5 * z[:, 1])
+        observe(own, m, "m_")
+        observe(reference, h, "h_")
+        pm.Deterministic("shifts", pm.math.stack([m, h]))
+    return model
+
+
+def joint_twin(samples):
+    indices, count = _indices(samples[0]), len(samples)
+    with pm.Model() as model:
+        shared, own = (pm.HalfNormal(name, 5, shape=3) for name in ("sd_shared", "sd_own"))
+        respondent = pm.Normal(
+            "respondent", pm.Normal("delta", 0, 20), pm.HalfNormal("sd_respondent", 10), shape=count
+        )
+        shift = respondent
+        for level, index in enumerate(indices):
+            size = index.max() + 1
+            shift += shared[level] * pm.Normal(f"shared{level}", shape=(size, 1))[index]
+            shift += own[level] * pm.Normal(f"own{level}", shape=(size, count))[index]
+        for i, scores in enumerate(samples):
+            observe(scores, shift[:, i], f"{i}_")
+        pm.Deterministic("shifts", shift)
+    return model
