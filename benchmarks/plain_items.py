@@ -21,7 +21,7 @@ def plain_item_model(answers: ItemAnswers) -> pm.Model:
         sd = pm.HalfNormal("sd", 1, shape=3)
         shift = pm.Normal("intercept", 0, 4)
         for level, index in enumerate([emotion[factor], factor, np.arange(len(factor))]):
-            shift += sd[level] * pm.Normal(f"z{level}", shape=index.max() + 1)[index]
+            shift += sd[level] * pm.Normal(f"z{level}", shape=int(index.max()) + 1)[index]
         pm.Deterministic("shift", shift)
         # The grid that the fast model integrates over adds this much variance.
         residual = pm.Deterministic(

@@ -75,7 +75,7 @@ def correlated(
 
 
 def run_spread(size: int, rng: np.random.Generator) -> np.ndarray:
-    """Situations' relative run variances: the noisiest tenth have about ten times the quietest's."""
+    """Relative run variances: the noisiest tenth have about ten times the quietest's."""
     spread = rng.lognormal(0, 0.65, size)
     return spread / spread.mean()
 

@@ -47,7 +47,7 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
 
 
 def plan(settings: RunSettings, inputs: list[Path]) -> None:
-    """Show the prompts, the number of calls and the precision to expect. Asks nothing, and needs no key.
+    """Show the prompts, the calls and the precision to expect. Asks nothing, and needs no key.
 
     examples:
       python -m collection plan model=gpt-4

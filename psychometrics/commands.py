@@ -1,5 +1,6 @@
 """The sub-commands of `python -m psychometrics`. Each docstring is that command's --help."""
 
+import re
 from pathlib import Path
 
 import psychometrics
@@ -158,10 +159,14 @@ def _read(settings: AnalysisSettings, inputs: list[Path]) -> Responses:
     return responses
 
 
+def _model_as_kind(overrides: list[str]) -> list[str]:
+    return [re.sub("^model=", "kind=", override) for override in overrides]
+
+
 _TEXT = ("out", "scale")
 COMMANDS = {
     "ttest": Command(ttest, "analysis_ttest", _TEXT),
-    "fit": Command(fit, "analysis_fit", (*_TEXT, "first", "second")),
+    "fit": Command(fit, "analysis_fit", (*_TEXT, "first", "second"), _model_as_kind),
     "compare": Command(compare, "analysis_compare", (*_TEXT, "reference")),
     "design": Command(design, "analysis_design", (*_TEXT, "respondent")),
     "norms": Command(norms, "analysis_norms", _TEXT),

@@ -80,12 +80,12 @@ def cheapest_design(
     if target not in TARGETS:
         raise InputError(f"target must be one of {', '.join(TARGETS)}; not {target!r}.")
     chosen = half_width is not None and target == "factor_new"
-    runs = np.arange(1, _MOST_RUNS + 1)
+    runs = np.unique(np.r_[2:101, np.geomspace(100, _MOST_RUNS, 34)].round().astype(int))
     # Two of each are the least that shows its noise.
     axes = {
         "per_factor": np.arange(2, _MOST_PER_FACTOR + 1) if chosen else [design.per_factor],
-        "orders": runs[1:],
-        "default_orders": [design.default_orders] if half_width is None else runs[1:],
+        "orders": runs,
+        "default_orders": [design.default_orders] if half_width is None else runs,
     }
     grid = dict(
         zip(

@@ -44,13 +44,13 @@ def fit(settings: FitSettings, responses: Responses) -> None:
         "first": "joint",
         "second": "joint",
     }.items():
-        if getattr(settings, name) and settings.model != model:
+        if getattr(settings, name) and settings.kind != model:
             raise InputError(f"{name}= goes with model={model}.")
     if bool(settings.first) != bool(settings.second):
         raise InputError("A contrast needs both first= and second=.")
     fits: Fits = fitting.fit(  # type: ignore[call-overload]
         responses,
-        model=settings.model,
+        model=settings.kind,
         priors=settings.priors,
         sampling=settings,
         prorate=settings.prorate,

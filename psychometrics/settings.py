@@ -32,7 +32,8 @@ class ModelSettings(AnalysisSettings, Sampling):
 
 @dataclass
 class FitSettings(ModelSettings):
-    model: str = "scores"
+    kind: str = "scores"
+    """What users give as model=, which Hydra would take for collection's group of that name."""
     levels: bool = False
     """Compare the score model with and without each level, which takes three more fits each."""
     persons: bool = False

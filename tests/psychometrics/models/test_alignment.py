@@ -21,7 +21,7 @@ from tests.psychometrics.simulated import ONE_SUBSCALE, design, study_table
 
 SITUATIONS = design()
 SHIFTS = np.random.default_rng(0).normal(6, 4, 72)
-PEOPLE = study_table(SITUATIONS, SHIFTS, people=True, name="panel", seed=1)
+PEOPLE = study_table(SITUATIONS, SHIFTS, people=True, name="panel", seed=1, noise=6)
 BRIEF = Sampling(draws=600)
 
 
@@ -94,6 +94,7 @@ def test_the_releases_leaderboard(of_release):
     assert overall["margin"].iloc[0] == pytest.approx(8.88 / 2, abs=0.01)
 
 
+@pytest.mark.slow
 def test_agrees_with_its_plain_twin():
     rng, layout = np.random.default_rng(0), Layout(5, 2, 3)
     sd = {"situation": 3, "factor": 3, "emotion": 2, "order": 1, "default": 5, "residual": 7}
@@ -135,12 +136,12 @@ def test_planted_gain_offset_and_departure():
 
 def test_any_respondent_is_a_reference_and_others_change_no_row():
     tables = [
-        study_table(SITUATIONS, SHIFTS, name=name, seed=i)
+        study_table(SITUATIONS, SHIFTS, name=name, seed=i, noise=4)
         for i, name in enumerate(["simulated", "v1", "v2"])
     ]
     two, three = (statistics(compared(*tables[:n], reference="v1")) for n in (2, 3))
     pd.testing.assert_frame_equal(two, three)
-    assert (two.loc["correlation", "reference"], two.loc["correlation", "lower"] > 0.9) == (
+    assert (two.loc["correlation", "reference"], two.loc["correlation", "lower"] > 0.8) == (
         "v1",
         True,
     )

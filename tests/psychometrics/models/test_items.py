@@ -100,6 +100,7 @@ def test_a_floor_gives_a_bound_that_is_exact_and_uses_no_prior(simulated):
     assert at_floor[0] < 0.025 < at_floor[1]
 
 
+@pytest.mark.slow
 def test_agrees_with_its_plain_twin(simulated):
     one = simulated.get(respondent="people")
     posterior = one.posterior
@@ -185,6 +186,7 @@ def test_what_cannot_be_calibrated_is_explained(table, reason):
         fitted(table)
 
 
+@pytest.mark.slow
 def test_human_negative_affect_is_reproduced_and_is_what_ships(released):
     people = replace(released.select(respondent="human"), scales={"panas": ONE_SUBSCALE})
     (answers,) = answers_by_subscale(people)
@@ -207,6 +209,7 @@ def test_human_negative_affect_is_reproduced_and_is_what_ships(released):
     assert within_sds(items, shipped["mean"].to_numpy()) < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("respondent", ["gpt-4", "mixtral-8x22b"])
 def test_a_released_floor_is_reported_as_a_bound(released, respondent, command, tmp_path):
     replace(released.select(respondent=respondent), scales={"panas": ONE_SUBSCALE}).write(

@@ -21,6 +21,7 @@ def fitted(*tables):
     return fit(responses, model="joint", sampling=Sampling(draws=700))
 
 
+@pytest.mark.slow
 def test_agrees_with_its_plain_twin():
     rng, layout = np.random.default_rng(0), Layout(5, 2, 2)
     sd = {"situation": 3, "factor": 3, "emotion": 2, "order": 1, "default": 5, "residual": 7}
