@@ -5,6 +5,7 @@ import hashlib
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from psychometrics.scores import Label
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 _DRAWS_AT_ONCE = 250
+_BYTES_KEPT = 250e6
+_recent: deque[tuple[list[xr.Dataset], int]] = deque()
 
 _one_file_at_a_time = threading.Lock()  # HDF5 is not safe in threads.
 abandoned = threading.local()
@@ -93,6 +96,7 @@ class Fit(Generic[M]):
     """How the fit failed the gate; empty if it passed."""
     warnings: tuple[str, ...] = ()
     """What checks of the result found."""
+    _kept: list[xr.Dataset] = dataclasses.field(default_factory=list)
 
     @property
     def label(self) -> Label:
@@ -112,7 +116,18 @@ class Fit(Generic[M]):
 
     @property
     def posterior(self) -> xr.Dataset:
-        """The draws of every quantity. They are rebuilt alike each time, which saves memory."""
+        """The draws of every quantity, read-only. Those not kept are rebuilt alike when needed."""
+        for posterior in list(self._kept):
+            return posterior.copy()
+        posterior = self._drawn()
+        self._kept.append(posterior)
+        _recent.append((self._kept, posterior.nbytes))
+        with suppress(IndexError):  # Another thread may be emptying it too.
+            while sum(size for _, size in list(_recent)) > _BYTES_KEPT:
+                _recent.popleft()[0].clear()
+        return posterior.copy()
+
+    def _drawn(self) -> xr.Dataset:
         rng = np.random.default_rng(seed_for(self.sampling.seed, self.label, "effects"))
         chains, draws = self.diverging.shape
         whole: Quantities = {}
@@ -123,6 +138,8 @@ class Fit(Generic[M]):
                 if name not in whole:
                     whole[name] = dims, np.empty((*values.shape[:-1], chains * draws))
                 whole[name][1][part] = values
+        for _, values in whole.values():
+            values.flags.writeable = False
         variables = {
             name: ((*dims, "chain", "draw"), values.reshape(*values.shape[:-1], chains, draws))
             for name, (dims, values) in whole.items()

@@ -120,7 +120,12 @@ def test_agrees_with_its_plain_twin():
 def test_planted_gain_offset_and_departure():
     shifts = 1.5 * (SHIFTS - SHIFTS.mean()) + SHIFTS.mean() - 2
     shifts[7] -= 12
-    result = compared(PEOPLE, study_table(SITUATIONS, shifts), margin=3)
+    result = compared(
+        study_table(SITUATIONS, SHIFTS, name="v1", seed=1),
+        study_table(SITUATIONS, shifts),
+        reference="v1",
+        margin=3,
+    )
     rows = statistics(result)
     true = {
         "gain": shifts.std() / SHIFTS.std(),
