@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -51,20 +52,26 @@ def bambi_model(scores: Scores) -> bmb.Model:
     )
 
 
-def ours(model: Model) -> dict[str, float]:
+def ours(model: Model, repeats: int = 5) -> dict[str, float]:
     """Tuning, sampling and drawing the effects, after compiling."""
     model.form.compiled(model.data)
-    start = time.process_time()
-    posterior = Fit(model, SAMPLING, *run_nuts(model, SAMPLING)).posterior
-    return _rate(posterior, time.process_time() - start)
+
+    def posterior(seed: int) -> xr.Dataset:
+        sampling = Sampling(seed=seed)
+        return Fit(model, sampling, *run_nuts(model, sampling)).posterior
+
+    return _rate(posterior, repeats)
 
 
-def peer(model: Any, names: list[str], **options: Any) -> dict[str, float]:
+def peer(model: Any, names: list[str], repeats: int = 5, **options: Any) -> dict[str, float]:
+    """With nutpie's own tuning."""
     compiled = nutpie.compile_pymc_model(model, var_names=names)
-    start = time.process_time()
-    trace = nutpie.sample(compiled, seed=0, progress_bar=False, **(_NUTS | options))
-    seconds = time.process_time() - start
-    return _rate(xr.Dataset({name: trace["posterior"][name] for name in names}), seconds)
+
+    def posterior(seed: int) -> xr.Dataset:
+        trace = nutpie.sample(compiled, seed=seed, progress_bar=False, **(_NUTS | options))
+        return xr.Dataset({name: trace["posterior"][name] for name in names})
+
+    return _rate(posterior, repeats)
 
 
 def sampling(folder: Path) -> pd.DataFrame:
@@ -92,8 +99,8 @@ def items(folder: Path) -> pd.DataFrame:
     _, answers = answers_by_subscale(read_responses(folder / "crowd.xlsx"))
     return _with_ratio(
         {
-            ("human", "Evoked"): ours(CalibratedItemModel(answers)),
-            ("human", "plain PyMC"): peer(plain_item_model(answers), REPORTED, chains=2),
+            ("human", "Evoked"): ours(CalibratedItemModel(answers), repeats=1),
+            ("human", "plain PyMC"): peer(plain_item_model(answers), REPORTED, repeats=1, chains=2),
         }
     )
 
@@ -122,8 +129,14 @@ def bambi_loop(folder: Path) -> pd.DataFrame:
     return pd.concat(az.summary(fit, ["Intercept"]) for fit in fits)
 
 
-def _rate(posterior: xr.Dataset, seconds: float) -> dict[str, float]:
-    ess = summarise_draws(posterior, 0.95)["ess_bulk"].min()
+def _rate(posterior: Callable[[int], xr.Dataset], repeats: int) -> dict[str, float]:
+    """Means over the seeds."""
+    seconds = ess = 0.0
+    for seed in range(repeats):
+        start = time.process_time()
+        drawn = posterior(seed)
+        seconds += (time.process_time() - start) / repeats
+        ess += summarise_draws(drawn, 0.95)["ess_bulk"].min() / repeats
     return {"cpu_seconds": seconds, "lowest_ess": ess, "ess_per_second": ess / seconds}
 
 

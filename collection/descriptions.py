@@ -48,7 +48,7 @@ def describe_precision(plan: Plan) -> str:
             "Precision:  unknown for this scale. Run a pilot, then `python -m psychometrics "
             "design PILOT`."
         )
-    same = plan.settings.model.name + RELEASED
+    same = f"{plan.settings.model.name}{RELEASED}"
     names = [same] if same in set(models) else list(models.unique())
     factors, settings = (
         len({each.factor or each.emotion for each in plan.situations}),

@@ -70,7 +70,7 @@ def fit(settings: FitSettings, inputs: list[Path]) -> None:
       model=items   the graded-response model, which allows for floors and ceilings
       out=outputs/analysis
       show=         the lowest level printed: overall, emotion, factor or situation
-      interval=0.95  draws=1000  tune=300  chains=4  seed=0
+      interval=0.95  draws=1000  tune=200  chains=4  seed=0
       priors.mean=0.5  priors.level_sd=0.125  priors.residual_sd=0.25  priors.respondent_sd=0.25
                     prior scales, as shares of the subscale's range
       prorate=0     the share of a subscale's items that may be missing

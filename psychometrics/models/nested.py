@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
-from scipy import sparse
+
+from psychometrics.models.summing import sums_by
 
 Array = Any
 """A NumPy array or a PyTensor variable."""
@@ -108,6 +109,5 @@ def left_out(
 
 def _sum_by(group: Array, values: Array, size: Array) -> Array:
     if isinstance(values, np.ndarray):
-        members = np.ones(len(group)), (group, np.arange(len(group)))
-        return sparse.csr_array(members, shape=(size, len(group))) @ values
+        return sums_by(group, values, size)
     return pt.inc_subtensor(pt.zeros((size,))[group], values)

@@ -15,6 +15,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import nutpie
 import pandas as pd
+import pyarrow
 import xarray as xr
 
 from psychometrics.files import replacing
@@ -207,7 +208,7 @@ def run_nuts(
         cores=min(cores or available_cores(), sampling.chains),
         seed=seed_for(sampling.seed, model.label, retry),
         target_accept=0.98 if retry else model.target_accept,
-        save_warmup=False,
+        return_raw_trace=True,
         progress_bar=model.whiten and cores != 1,
         blocking=False,
     )
@@ -216,12 +217,26 @@ def run_nuts(
     except BaseException:
         sampler.cancel()
         raise
-    parameters = {}
-    for name, variable in trace["posterior"].data_vars.items():
-        values = variable.to_numpy()[:, ::thinning]
-        parameters[name] = np.moveaxis(values.reshape(-1, *values.shape[2:]), 0, -1).copy()
-    diverging = trace["sample_stats"]["diverging"].to_numpy()
+    # Through ArviZ, unpacking the trace would take a fifth as long as sampling a score model.
+    draws, stats = trace.get_arrow_trace()
+    length = sampling.draws * thinning
+    parameters = {
+        name: np.moveaxis(
+            np.concatenate([_column(chain, name)[-length::thinning] for chain in draws]), 0, -1
+        ).copy()
+        for name in draws[0].column_names
+    }
+    diverging = np.array([_column(chain, "diverging")[-length:] for chain in stats])
     return parameters, diverging.reshape(sampling.chains, -1, thinning).any(-1)
+
+
+def _column(chain: Any, name: str) -> np.ndarray:
+    """One variable of nutpie's Arrow trace, as (draw, *its shape)."""
+    column = chain.column(name)
+    shape = [int(size) for size in column.field.metadata.get(b"shape", b"").split(b",") if size]
+    values = pyarrow.array(column)
+    flat = values.flatten() if hasattr(values, "flatten") else values
+    return flat.to_numpy(zero_copy_only=False).reshape(chain.num_rows, *shape)
 
 
 def _finished(sampler: Any) -> Any:

@@ -34,6 +34,7 @@ class ScoreModel(Model):
     """Shifts of situations within factors within emotions. Print it to see it in full."""
 
     form = Form("score", _score_model, uses=(nested, observation))
+    target_accept = 0.7  # With the effects integrated out, long steps are safe.
 
     def __init__(
         self, statistics: Statistics, priors: Priors | None = None, *, without: str = ""

@@ -33,7 +33,7 @@ class Sampling:
 
     draws: int = 1000
     """Per chain."""
-    tune: int = 300
+    tune: int = 200
     chains: int = 4
     seed: int = 0
     interval: float = 0.95

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from psychometrics.models.diagnostics import DIAGNOSTICS, ESTIMATES
 from psychometrics.models.sampling import Quantities
+from psychometrics.models.summing import sums_by
 
 SCOPES = ("tested", "new")
 EFFECT_COLUMNS = [
@@ -36,9 +36,7 @@ class Groups:
 
     def sums(self, level: str, values: np.ndarray) -> np.ndarray:
         """Over each group's situations, which are the first axis."""
-        group = self._members[level]
-        members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-        return (members @ values.reshape(len(group), -1)).reshape(-1, *values.shape[1:])
+        return sums_by(self._members[level], values, len(self.names[level]))
 
     def means(self, level: str, values: np.ndarray) -> np.ndarray:
         """Situations whose value is NaN do not count."""
