@@ -12,6 +12,7 @@ from psychometrics.scales import Scale, load_scale
 from psychometrics.situations import Situation
 
 if TYPE_CHECKING:
+    from psychometrics.checking import check
     from psychometrics.classical import ttest
     from psychometrics.comparing import compare
     from psychometrics.criticism import compare_levels, predictive_checks, prior_sensitivity
@@ -29,6 +30,7 @@ __all__ = [
     "Scale",
     "Situation",
     "cheapest_design",
+    "check",
     "compare",
     "compare_levels",
     "fit",
@@ -43,6 +45,7 @@ __all__ = [
 
 # Imported on first use, so that reading a file or asking for --help loads no sampler.
 _MODULE_OF = {
+    "check": "checking",
     "compare": "comparing",
     "compare_levels": "criticism",
     "fit": "fitting",

@@ -8,12 +8,14 @@ from psychometrics.command_line import Command
 from psychometrics.errors import InputError
 from psychometrics.files import write_table
 from psychometrics.printing import layout
+from psychometrics.printing.checks import format_summary, format_verdicts
 from psychometrics.printing.models import DESIGN_LEGEND, format_designs
 from psychometrics.printing.tests import format_tests
 from psychometrics.progress import say
 from psychometrics.responses import Responses
 from psychometrics.settings import (
     AnalysisSettings,
+    CheckSettings,
     CompareSettings,
     DesignSettings,
     FitSettings,
@@ -105,8 +107,38 @@ def compare(settings: CompareSettings, inputs: list[Path]) -> None:
     jobs.compare(settings, _read(settings, inputs))
 
 
+def check(settings: CheckSettings, inputs: list[Path]) -> None:
+    """Does the scale hold? Reliability, structure, invariance and response quality: checks.csv.
+
+    examples:
+      python -m psychometrics check outputs/my-run
+      python -m psychometrics check "$(python -m collection fetch)" reference=gpt-4
+      python -m psychometrics check answers.csv scale=mood.yaml correlation=polychoric
+
+    settings:
+      reference=    against whom invariance is tested; by default the people among the inputs,
+                    or else the paper's
+      correlation=pearson   or polychoric, for the exploratory factor analyses
+      details=      true prints every verdict; verdicts.csv always has them
+      out=outputs/analysis
+      scale=        a YAML file, for a bare CSV of your own scale
+    """
+    checks = psychometrics.check(
+        _read(settings, inputs), reference=settings.reference, correlation=settings.correlation
+    )
+    written = checks.write(out := Path(settings.out).expanduser())
+    details = len(checks.summary) <= 2 if settings.details is None else settings.details
+    hint = "" if details else "details=true prints each check's sentence."
+    print(
+        layout.blocks(
+            format_verdicts(checks.verdicts) * details, format_summary(checks.summary), hint
+        )
+    )
+    say(f"Wrote {', '.join(written)} in {out}.")
+
+
 def design(settings: DesignSettings, inputs: list[Path]) -> None:
-    """The precision that a design would give, and the cheapest one that gives enough.
+    """The precision that a design would give, and the cheapest one that is enough. Prints only.
 
     examples:
       python -m psychometrics design respondent=gpt-4 reliability=0.9
@@ -128,6 +160,8 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
     source = settings.respondent or psychometrics.fit(
         _read(settings, inputs), priors=settings.priors, sampling=settings, prorate=settings.prorate
     )
+    if not isinstance(source, str):
+        say(layout.notes(source.notes))
     table = psychometrics.precision(source, settings.design, interval=settings.interval)
     tables = [f"This design, on {settings.design.factors} factors\n{format_designs(table)}"]
     if settings.reliability is not None or settings.half_width is not None:
@@ -151,23 +185,22 @@ def norms(settings: NormsSettings, inputs: list[Path]) -> None:
     say(f"Wrote the norms in {out}.")
 
 
-def _read(settings: AnalysisSettings, inputs: list[Path]) -> Responses:
-    layout.levels_down_to(settings.show or "overall")
-    responses = psychometrics.read_responses(*inputs, scale=settings.scale)
+def _read(settings: AnalysisSettings | CheckSettings, inputs: list[Path]) -> Responses:
+    layout.levels_down_to(getattr(settings, "show", None) or "overall")
+    responses = psychometrics.read_responses(*inputs, scale=settings.instrument)
     for note in responses.notes:
         say(note)
     return responses
 
 
-def _model_as_kind(overrides: list[str]) -> list[str]:
-    return [re.sub("^model=", "kind=", override) for override in overrides]
+def _renamed(overrides: list[str]) -> list[str]:
+    """Hydra would take these two for collection's groups of the same names."""
+    names = {"model=": "kind=", "scale=": "instrument="}
+    return [re.sub("^(model|scale)=", lambda name: names[name[0]], each) for each in overrides]
 
 
-_TEXT = ("out", "scale")
+_TEXT = ("out", "instrument", "first", "second", "reference", "respondent")
 COMMANDS = {
-    "ttest": Command(ttest, "analysis_ttest", _TEXT),
-    "fit": Command(fit, "analysis_fit", (*_TEXT, "first", "second"), _model_as_kind),
-    "compare": Command(compare, "analysis_compare", (*_TEXT, "reference")),
-    "design": Command(design, "analysis_design", (*_TEXT, "respondent")),
-    "norms": Command(norms, "analysis_norms", _TEXT),
+    function.__name__: Command(function, f"analysis_{function.__name__}", _TEXT, _renamed)
+    for function in (ttest, fit, compare, check, design, norms)
 }

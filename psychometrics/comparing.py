@@ -11,13 +11,13 @@ from psychometrics.models import leaderboard
 from psychometrics.models.alignment import AlignmentModel
 from psychometrics.models.fits import Fits, build_each, fit_each, in_parallel
 from psychometrics.models.halves import HALVES, halves_of
-from psychometrics.models.norms import PEOPLE, released_halves, released_statistics
+from psychometrics.models.norms import released_halves, released_statistics
 from psychometrics.models.sampling import Fit
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.settings import Priors, Sampling, check_settings
 from psychometrics.models.statistics import Statistics, summarise
 from psychometrics.responses import Responses
-from psychometrics.scores import Label, Scores, scores_by_subscale
+from psychometrics.scores import PEOPLE, Label, Scores, scores_by_subscale
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,6 +8,7 @@ from scipy import special
 
 from psychometrics.errors import InputError
 from psychometrics.models import nested
+from psychometrics.models.design_notes import inseparable
 from psychometrics.models.diagnostics import estimate
 from psychometrics.models.fits import fit_each, in_parallel
 from psychometrics.models.sampling import Fit, seed_for
@@ -15,8 +16,8 @@ from psychometrics.models.scores import ScoreModel
 from psychometrics.models.shifts import effect_rows
 from psychometrics.models.statistics import Statistics
 
-SENSITIVE = 0.25
-"""A change of a quarter of a posterior SD moves a 95% interval's coverage by under a point."""
+SENSITIVE = 0.1
+"""Set low, because the approximation understates a large change up to threefold."""
 _REPLICATES = 200
 _FEWEST_EFFECTIVE_DRAWS = 100
 _CHECKED = (
@@ -37,7 +38,7 @@ def predictive_checks(fits: ScoreFitsLike) -> pd.DataFrame:
     A check is `poor` if the observed value is outside the replicas' interval, and also differs
     from their mean by a tenth (an SD) or by five points in a hundred (a share).
     """
-    return _for_each(_predictive_checks, _listed(fits))
+    return _for_each(_predictive_checks, score_fits(fits))
 
 
 def prior_sensitivity(fits: ScoreFitsLike) -> pd.DataFrame:
@@ -46,7 +47,7 @@ def prior_sensitivity(fits: ScoreFitsLike) -> pd.DataFrame:
     `mean_change` is in posterior SDs, and `sd_change` is a share. Both are first-order in the
     priors' power (Kallioinen et al., 2024), which doubling their scales takes from 1 to 1/4.
     """
-    return _for_each(_prior_sensitivity, _listed(fits))
+    return _for_each(_prior_sensitivity, score_fits(fits))
 
 
 def compare_levels(fits: ScoreFitsLike) -> pd.DataFrame:
@@ -55,12 +56,12 @@ def compare_levels(fits: ScoreFitsLike) -> pd.DataFrame:
     `elpd_difference` is the model without the level minus the full one, so a value that is below
     0 by over twice its `se` says that the level helps.
     """
-    listed = _listed(fits)
+    listed = score_fits(fits)
     reduced = [
         ScoreModel(fit.model.statistics, fit.model.priors, without=level)
         for fit in listed
         for level in fit.model.statistics.levels
-        if level != "order"
+        if [level] in inseparable(fit.model.statistics.sizes)
     ]
     full = {fit.label: left_out_density(fit) for fit in listed}
     rows = []
@@ -96,7 +97,7 @@ def left_out_density(fit: Fit[ScoreModel]) -> tuple[np.ndarray, float]:
     return np.log(surprise.shape[1]) - special.logsumexp(surprise, axis=1), float(effective.min())
 
 
-def _listed(fits: ScoreFitsLike) -> list[Fit[ScoreModel]]:
+def score_fits(fits: ScoreFitsLike) -> list[Fit[ScoreModel]]:
     listed = list(fits) if isinstance(fits, Iterable) else [fits]
     if not listed or not all(isinstance(getattr(fit, "model", None), ScoreModel) for fit in listed):
         raise InputError(

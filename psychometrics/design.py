@@ -13,6 +13,7 @@ import pandas as pd
 
 from psychometrics.errors import InputError, InsufficientDataError
 from psychometrics.files import DATA
+from psychometrics.models.design_notes import inseparable
 from psychometrics.scores import RELEASED, Label
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def cheapest_design(
         raise InputError(
             "Give reliability between 0 and 1, or half_width in scale points, or both."
         )
+    if half_width is not None and not half_width > 0:
+        raise InputError(f"half_width is in scale points, and above 0; not {half_width}.")
     if target not in TARGETS:
         raise InputError(f"target must be one of {', '.join(TARGETS)}; not {target!r}.")
     chosen = half_width is not None and target == "factor_new"
@@ -113,9 +116,13 @@ def cheapest_design(
 
 def variances_of(fits: "ScoreFits") -> pd.DataFrame:
     """Posterior means of what a design's precision depends on."""
+    from psychometrics.criticism import score_fits  # The sampler is loaded if there are fits.
+
     rows = []
-    for fit in fits:
+    for fit in score_fits(fits):
         statistics = fit.model.statistics
+        if not fit.converged:
+            raise InsufficientDataError(f"{fit.label}: {fit.notes[0]}")
         if (
             statistics.within_df < 1
             or "situation" not in statistics.levels
@@ -128,9 +135,14 @@ def variances_of(fits: "ScoreFits") -> pd.DataFrame:
         scores = fit.model.observation(fit.parameters)
         sd = scores.sd
         own_default = scores.default_variance - 2 * scores.covariance if statistics.paired else 0
+        noise = (scores.evoked_variance + own_default).mean() * (
+            statistics.situations["spread"] / statistics.situations["n"]
+        ).mean()
+        separable = ["situation"] in inseparable(statistics.sizes)
         variances = {
-            "between": sd["emotion"] ** 2 + sd["factor"] ** 2 + sd["situation"] ** 2,
-            "situation": sd["situation"] ** 2,
+            # From the observed means, since with few members a level's SD is mostly its prior.
+            "between": np.maximum(statistics.observed_shifts.var(ddof=1) - noise, 0),
+            "situation": sd["situation"] ** 2 * (1 if separable else np.nan),
             # With fresh orders, an order's effect is part of each run's noise.
             "run": scores.evoked_variance + sd["order"] ** 2 + own_default,
             "default": scores.default_variance * (not statistics.paired),
@@ -144,7 +156,9 @@ def variances_of(fits: "ScoreFits") -> pd.DataFrame:
 
 
 def released_variances() -> pd.DataFrame:
-    table = pd.read_csv(DATA / "variances.csv", keep_default_na=False)
+    table = pd.read_csv(
+        DATA / "variances.csv", keep_default_na=False, na_values={"situation": [""]}
+    )
     return table.assign(respondent=table["respondent"] + RELEASED)
 
 
@@ -175,6 +189,7 @@ def _expected(
     evoked = factors * per_factor * orders
     return {
         "questionnaires": evoked + (evoked if of.paired else default_orders),
+        "default_orders": default_orders * (not of.paired),
         "reliability": of.between / (of.between + of_mean),
         **{
             name: z * (error + of_default) ** 0.5

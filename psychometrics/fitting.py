@@ -12,13 +12,13 @@ from psychometrics.item_fitting import ItemFits, fit_items
 from psychometrics.joint_fitting import JointFits, fit_joint
 from psychometrics.models.beside import DIFFERENCE_COLUMNS, beside
 from psychometrics.models.fits import Fits, build_each, fit_each, in_parallel
-from psychometrics.models.norms import PEOPLE, released_statistics
+from psychometrics.models.norms import released_statistics
 from psychometrics.models.sampling import Fit
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.settings import Priors, Sampling, check_settings
 from psychometrics.models.statistics import summarise
 from psychometrics.responses import Responses, require_responses
-from psychometrics.scores import scores_by_subscale
+from psychometrics.scores import PEOPLE, scores_by_subscale
 
 
 @dataclass(frozen=True, eq=False, repr=False)

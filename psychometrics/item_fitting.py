@@ -12,12 +12,11 @@ from psychometrics.models.graded import Items, latent_grid
 from psychometrics.models.item_answers import ItemAnswers, answers_by_subscale
 from psychometrics.models.item_fit import item_departures
 from psychometrics.models.items import CalibratedItemModel, ItemModel, ScoredItemModel
-from psychometrics.models.norms import PEOPLE
 from psychometrics.models.sampling import Fit, seed_for
 from psychometrics.models.settings import Priors, Sampling
 from psychometrics.responses import Responses
 from psychometrics.scales import builtin_scales
-from psychometrics.scores import Label
+from psychometrics.scores import PEOPLE, Label
 
 _LABEL = list(Label._fields)
 

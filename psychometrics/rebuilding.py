@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from psychometrics.checking import check
+from psychometrics.checks.shipped import write_moments
 from psychometrics.design import variances_of
 from psychometrics.errors import EvokedError
 from psychometrics.files import replacing
@@ -14,6 +16,8 @@ from psychometrics.responses import Responses
 
 def rebuild(release: Responses, folder: Path) -> None:
     write_norms(release, folder)
+    write_moments(release.select(respondent="human"), folder)
+    _write(check(release, brief=True).summary, folder / "verdicts.csv")
     scores, items = fit(release), fit(release.select(respondent="human"), model="items")
     if not (scores.converged and items.converged):
         raise EvokedError("A fit failed the gate, so variances.csv and items.csv are not rebuilt.")

@@ -15,6 +15,7 @@ from psychometrics.situations import paper_order, situation_id
 UNNAMED = "(unnamed)"
 RELEASED = " (released)"
 """Ends each shipped respondent's name, so that none is taken for a user's run."""
+PEOPLE = "human" + RELEASED
 
 
 class Label(NamedTuple):

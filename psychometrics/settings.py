@@ -11,8 +11,8 @@ from psychometrics.models.settings import Priors, Sampling
 @dataclass
 class AnalysisSettings:
     out: str = "outputs/analysis"
-    scale: str | None = None
-    """For a file whose scale is not built in, and has no study.json beside it."""
+    instrument: str | None = None
+    """What users give as scale=, for a file that has no study.json beside it."""
     prorate: float = 0.0
     show: str | None = None
     """The lowest level that is printed. Files always hold every level."""
@@ -33,7 +33,7 @@ class ModelSettings(AnalysisSettings, Sampling):
 @dataclass
 class FitSettings(ModelSettings):
     kind: str = "scores"
-    """What users give as model=, which Hydra would take for collection's group of that name."""
+    """What users give as model=."""
     levels: bool = False
     """Compare the score model with and without each level, which takes three more fits each."""
     persons: bool = False
@@ -59,6 +59,18 @@ class DesignSettings(ModelSettings):
 
 
 @dataclass
+class CheckSettings:
+    out: str = AnalysisSettings.out
+    instrument: str | None = None
+    reference: str | None = None
+    correlation: str = "pearson"
+    details: bool | None = None
+    """Whether to print every verdict; by default, for up to two respondents and scales."""
+    seed: int = 0
+    """Accepted by every command; the checks' resampling is fixed."""
+
+
+@dataclass
 class NormsSettings:
     out: str = "data"
 
@@ -67,6 +79,7 @@ _SCHEMAS = {
     "ttest": TTestSettings,
     "fit": FitSettings,
     "compare": CompareSettings,
+    "check": CheckSettings,
     "design": DesignSettings,
     "norms": NormsSettings,
 }

@@ -14,7 +14,6 @@ from psychometrics.models.statistics import Statistics, summarise
 from psychometrics.responses import Responses
 from psychometrics.scores import RELEASED, Label, scores_by_subscale
 
-PEOPLE = "human" + RELEASED
 _DIGITS = 10
 
 

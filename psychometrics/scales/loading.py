@@ -112,6 +112,12 @@ def _checked(definition: Any, default_id: str) -> Scale:
     if any(not low <= answer <= high for answer in anchors):
         raise InputError(f"anchors must be for answers from {low} to {high}.")
 
+    opposites = tuple(
+        _item_numbers(pair, n_items, "each of opposites")
+        for pair in _list(given.get("opposites"), "opposites")
+    )
+    if any(len(pair) != 2 for pair in opposites):
+        raise InputError("opposites is a list of pairs, such as [[1, 4], [2, 3]].")
     texts = {
         key: _text(given.get(key, ""), key)
         for key in ("instruction", "emotion", "citation", "terms")
@@ -128,6 +134,7 @@ def _checked(definition: Any, default_id: str) -> Scale:
         multiplier=_multiplier(given.get("multiplier", 1)),
         items=items,
         anchors=anchors,
+        opposites=opposites,
         **texts,
     )
 

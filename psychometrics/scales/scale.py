@@ -31,6 +31,8 @@ class Scale:
     """The emotion that the scale measures indirectly, if any."""
     citation: str = ""
     terms: str = ""
+    opposites: tuple[tuple[int, ...], ...] = ()
+    """Pairs of items that few could agree with at once. They only serve a check of the answers."""
 
     @property
     def columns(self) -> list[str]:

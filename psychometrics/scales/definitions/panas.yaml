@@ -33,6 +33,8 @@ instruction: Rate how strongly you feel each of these emotions right now.
 subscales:
   positive_affect: [1, 3, 5, 9, 10, 12, 14, 16, 17, 19]
   negative_affect: [2, 4, 6, 7, 8, 11, 13, 15, 18, 20]
+# Not part of PANAS, but model-chosen: Proud and Ashamed, Strong and Afraid, Upset and Enthusiastic.
+opposites: [[10, 13], [5, 20], [4, 9]]
 citation: >-
   Watson, D., Clark, L. A., & Tellegen, A. (1988). Development and validation of brief measures
   of positive and negative affect: The PANAS scales. Journal of Personality and Social

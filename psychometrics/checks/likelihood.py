@@ -1,0 +1,232 @@
+"""Maximum likelihood for a factor model in one or more groups, by Fisher scoring.
+
+No maintained Python library constrains parameters across groups. Variances are not bounded, as in
+lavaan, so that an impossible solution shows itself.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from psychometrics.checks.moments import Moments
+
+STARTS = 13
+_MOST_STEPS = 150
+
+
+class Group(NamedTuple):
+    loadings: np.ndarray
+    factors: np.ndarray
+    """The latent factors' covariance."""
+    unique: np.ndarray
+    intercepts: np.ndarray
+    latent_means: np.ndarray
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.loadings @ self.factors @ self.loadings.T + np.diag(self.unique)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.intercepts + self.loadings @ self.latent_means
+
+    @property
+    def faults(self) -> list[str]:
+        found = {
+            "a negative variance": min(self.unique.min(), np.diag(self.factors).min()) < 0,
+            "latent correlations that no variables could have": np.linalg.eigvalsh(self.factors)[0]
+            < -1e-8,
+        }
+        return [fault for fault, is_there in found.items() if is_there]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    groups: list[Group]
+    chisq: float
+    converged: bool
+    free: np.ndarray
+
+    @property
+    def faults(self) -> list[str]:
+        return list(dict.fromkeys(fault for group in self.groups for fault in group.faults))
+
+
+class FactorModel:
+    """`pattern` is (item, latent factor). `level` says what later groups share with the first.
+
+    A group's entries are its loadings, the factors' lower triangle, unique variances, and for the
+    scalar level intercepts and latent means. `place` maps them to the free parameters; -1 is fixed.
+    """
+
+    def __init__(
+        self, pattern: np.ndarray, samples: Sequence[Moments], level: str = "configural"
+    ) -> None:
+        self.pattern, self.samples, self.has_means = pattern, samples, level == "scalar"
+        items, factors = pattern.shape
+        self._item, self._factor = np.nonzero(pattern)
+        self._row, self._column = np.tril_indices(factors)
+        sizes = [
+            len(self._item),
+            len(self._row),
+            items,
+            *([items, factors] if self.has_means else []),
+        ]
+        self._ends = np.cumsum(sizes)
+        part = np.repeat(np.arange(len(sizes)), sizes)
+        self._fixed_at = np.zeros(len(part))
+        self._fixed_at[part == 1] = self._row == self._column
+        self.place: list[np.ndarray] = []
+        self.n_free = 0
+        for number in range(len(samples)):
+            constrained = number > 0 and level != "configural"
+            own = np.isin(part, (1, 2, 4)) if constrained else (self._fixed_at == 0) & (part != 4)
+            place = self.place[0].copy() if constrained else np.full(len(part), -1)
+            place[own] = self.n_free + np.arange(own.sum())
+            self.place.append(place)
+            self.n_free += int(own.sum())
+        self._log_determinants = [np.linalg.slogdet(sample.covariance)[1] for sample in samples]
+
+    @property
+    def df(self) -> int:
+        items = len(self.pattern)
+        return len(self.samples) * (items * (items + 1) // 2 + items * self.has_means) - self.n_free
+
+    def groups(self, free: np.ndarray) -> list[Group]:
+        groups = []
+        for place, sample in zip(self.place, self.samples, strict=True):
+            parts = np.split(np.where(place < 0, self._fixed_at, free[place]), self._ends[:-1])
+            loadings, factors = np.zeros(self.pattern.shape), np.empty((self.pattern.shape[1],) * 2)
+            loadings[self._item, self._factor] = parts[0]
+            factors[self._row, self._column] = factors[self._column, self._row] = parts[1]
+            intercepts, means = parts[3:] or (sample.mean, np.zeros(len(factors)))
+            groups.append(Group(loadings, factors, parts[2], intercepts, means))
+        return groups
+
+    def solve(self, starts: Iterable[Sequence[Group]]) -> list[Solution]:
+        """The distinct optima that these starts lead to, best first; those that converged lead."""
+        solutions = [
+            solution for start in starts if (solution := self._descend(self._packed(start)))
+        ]
+        solutions.sort(key=lambda each: (not each.converged, each.chisq))
+        return list({round(each.chisq, 2): each for each in reversed(solutions)}.values())[::-1]
+
+    def starts(self, count: int = STARTS) -> list[list[Group]]:
+        """First principal components, then each factor tied to one of its items in turn.
+
+        Models' answers fall into clusters of near-identical items, and each cluster is an optimum.
+        """
+        rng, starts = np.random.default_rng(0), []
+        members = [np.flatnonzero(column) for column in self.pattern.T]
+        turns = [rng.permutation(own) for own in members]
+        for number in range(count):
+            sample = self.samples[number % len(self.samples)]
+            correlation, standard = sample.correlation, np.zeros(self.pattern.shape)
+            for factor, own in enumerate(members):
+                values, vectors = np.linalg.eigh(correlation[np.ix_(own, own)])
+                marker = turns[factor][number % len(own)]
+                standard[own, factor] = (
+                    correlation[own, marker] if number else vectors[:, -1] * values[-1] ** 0.5
+                )
+            standard *= 0.9 / np.maximum(np.linalg.norm(standard, axis=1, keepdims=True), 1)
+            left, none = 1 - (standard**2).sum(1), np.zeros(len(members))
+            loadings = standard * sample.sd[:, None]
+            starts.append(
+                [
+                    Group(loadings, np.eye(len(none)), left * each.sd**2, each.mean, none)
+                    for each in self.samples
+                ]
+            )
+        return starts
+
+    def discrepancy(self, free: np.ndarray) -> tuple[float, list[tuple[Group, np.ndarray]]]:
+        """Chi-square, and each group with its implied covariance's inverse."""
+        chisq, parts = 0.0, []
+        for group, sample, of_sample in zip(
+            self.groups(free), self.samples, self._log_determinants, strict=True
+        ):
+            root, failed = lapack.dpotrf(group.covariance, lower=True)
+            if failed:
+                return np.inf, []
+            inverse_root = lapack.dtrtri(root, lower=True)[0]
+            weight, gap = inverse_root.T @ inverse_root, sample.mean - group.mean
+            fit = (weight * sample.covariance).sum() + gap @ weight @ gap - len(gap)
+            chisq += sample.n * (2 * np.log(np.diag(root)).sum() - of_sample + fit)
+            parts.append((group, weight))
+        return float(chisq), parts
+
+    def slopes(self, parts: list[tuple[Group, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+        """Chi-square's gradient and expected curvature.
+
+        Each entry moves the covariance by u v' + v u', which makes both a few matrix products.
+        """
+        gradient, curvature = np.zeros(self.n_free + 1), np.zeros((self.n_free + 1,) * 2)
+        unit = np.eye(len(self.pattern))
+        for (group, weight), sample, place in zip(parts, self.samples, self.place, strict=True):
+            loadings, gap = group.loadings, sample.mean - group.mean
+            u = np.hstack([unit[:, self._item], loadings[:, self._row], unit])
+            paired = loadings[:, self._column] / (1 + (self._row == self._column))
+            v = np.hstack([(loadings @ group.factors)[:, self._factor], paired, unit / 2])
+            wu, wv = weight @ u, weight @ v
+            misfit = group.covariance - sample.covariance - np.outer(gap, gap)
+            cross, size = u.T @ wv, u.shape[1]
+            first, second = np.zeros(len(place)), np.zeros((len(place),) * 2)
+            first[:size] = (wu * (misfit @ wv)).sum(0)
+            second[:size, :size] = (u.T @ wu) * (v.T @ wv) + cross * cross.T
+            if self.has_means:
+                by_loading = unit[:, self._item] * group.latent_means[self._factor]
+                moves = np.hstack(
+                    [by_loading, np.zeros((len(unit), size - len(self._item))), unit, loadings]
+                )
+                first -= gap @ weight @ moves
+                second += moves.T @ weight @ moves
+            # Fixed entries land in the spare last place.
+            gradient[place] += 2 * sample.n * first
+            curvature[np.ix_(place, place)] += 2 * sample.n * second
+        return gradient[:-1], curvature[:-1, :-1]
+
+    def _packed(self, groups: Sequence[Group]) -> np.ndarray:
+        free = np.zeros(self.n_free + 1)
+        for group, place in reversed([*zip(groups, self.place, strict=True)]):
+            entries = (
+                group.loadings[self._item, self._factor],
+                group.factors[self._row, self._column],
+                *group[2:],
+            )
+            free[place] = np.concatenate(entries)[: len(place)]
+        return free[:-1]
+
+    def _descend(self, free: np.ndarray) -> Solution | None:
+        chisq, parts = self.discrepancy(free)
+        if not parts:
+            return None
+        damping, converged, previous = 0.1, False, np.zeros_like(free)
+        for _ in range(_MOST_STEPS):
+            gradient, curvature = self.slopes(parts)
+            ridge = np.diag(np.diag(curvature) + 1e-9)
+            while damping < 1e8:
+                step = lapack.dposv(curvature + damping * ridge, -gradient)[1]
+                trial, trial_parts = self.discrepancy(free + step)
+                if trial <= chisq:
+                    break
+                damping = max(10 * damping, 1e-3)
+            converged = abs(gradient @ step) < 1e-8 * max(chisq, 1) ** 0.5 and damping < 1e-2
+            if converged or damping >= 1e8:
+                break
+            # Under a model that fits badly, scoring creeps along a line. Leap along it.
+            rate = step @ previous / max(previous @ previous, 1e-300)
+            previous = step
+            if 0.3 < abs(rate) < 0.995:
+                leap, leap_parts = self.discrepancy(free + step / (1 - rate))
+                if leap < trial:
+                    step, trial, trial_parts, previous = (
+                        step / (1 - rate),
+                        leap,
+                        leap_parts,
+                        0 * step,
+                    )
+            free, chisq, parts, damping = free + step, trial, trial_parts, max(damping / 10, 1e-9)
+        return Solution(self.groups(free), max(chisq, 0.0), bool(converged), free)

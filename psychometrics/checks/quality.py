@@ -1,0 +1,203 @@
+"""Signs that answers reflect the form of the questionnaire rather than its content."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from psychometrics.checks.moments import item_table, structure_of
+from psychometrics.checks.results import (
+    DOUBTFUL,
+    FAILS,
+    HOLDS,
+    OURS,
+    UNJUDGED,
+    Result,
+    Rule,
+    Verdict,
+)
+from psychometrics.scales import Scale
+
+LIMITS = Rule(
+    "floor and ceiling",
+    "share at one end",
+    0.15,
+    0.5,
+    "Terwee et al. (2007) for 0.15; 0.5 is Evoked's own",
+)
+PATTERNS = Rule("patterned answers", "share", 0.1, 0.3, OURS)
+OPPOSITES = Rule("agreeing with opposites", "share", 0.25, 0.5, OURS)
+MISSING = Rule("missing answers", "share in the worst emotion", 0.05, 0.2, OURS)
+POSITION = Rule("position", "effect in categories (at p < 0.005)", 0.15, 0.5, OURS)
+_FEWEST_ORDERS = 8
+
+
+def response_quality(table: pd.DataFrame, scale: Scale) -> Result:
+    """`table` has the scale's columns as answered, and may have `shown`, `emotion` and `outcome`."""
+    keyed = item_table(table, scale).to_numpy()
+    given, result = scale.keyed(keyed), Result()
+    _limits(result, given, scale)
+    orders = _orders(table, scale.n_items)
+    complete = np.isfinite(given).all(1)
+    _patterns(result, given[complete], orders[complete], scale)
+    known = complete & (orders >= 0).all(1)
+    result.verdicts.append(_position(result, given[known], orders[known]))
+    _opposites(result, given, scale)
+    _missing(result, table, complete)
+    return result
+
+
+def _orders(table: pd.DataFrame, size: int) -> np.ndarray:
+    """Each row's items in the order shown, from 0; all -1 where that is unknown."""
+    shown = (
+        table["shown"].astype(str).fillna("") if "shown" in table else pd.Series([""] * len(table))
+    )
+    numbers = {
+        text: [int(word) - 1 for word in text.split() if word.isdecimal()]
+        for text in shown.unique()
+    }
+    valid = {
+        text: order if sorted(order) == list(range(size)) else [-1] * size
+        for text, order in numbers.items()
+    }
+    return np.array([valid[text] for text in shown], dtype=int).reshape(-1, size)
+
+
+def _limits(result: Result, given: np.ndarray, scale: Scale) -> None:
+    for name in scale.subscales:
+        scores = scale.score(given, name)
+        scores = scores[np.isfinite(scores)]
+        if not len(scores):
+            result.verdicts.append(LIMITS.give(name, UNJUDGED, "No questionnaire has a score."))
+            continue
+        floor, ceiling = (np.isclose(scores, end).mean() for end in scale.bounds(name))
+        result.add(name, {"floor_share": floor, "ceiling_share": ceiling})
+        sentence = f"{floor:.0%} of scores are at the floor, and {ceiling:.0%} at the ceiling."
+        result.verdicts.append(LIMITS.judge(name, max(floor, ceiling), sentence))
+
+
+def _patterns(result: Result, given: np.ndarray, orders: np.ndarray, scale: Scale) -> None:
+    if not len(given) or scale.n_items < 8:
+        sentence = (
+            "It takes complete questionnaires of eight items or more, or patterns arise honestly."
+        )
+        result.verdicts.append(PATTERNS.give("all", UNJUDGED, sentence))
+        return
+    known = (orders >= 0).all(1)
+    as_shown = np.where(known[:, None], np.take_along_axis(given, orders, axis=1), given)
+    steps, categories = np.diff(as_shown), scale.high - scale.low + 1
+    constant = (steps == 0).all(1)
+    # 1, 2, 3, 4, 5, 1, 2, ... in either direction; or up to the top, and then staying there.
+    cycles = ((steps % categories == 1).mean(1) >= 0.9) | (
+        (-steps % categories == 1).mean(1) >= 0.9
+    )
+    counting = cycles | (
+        as_shown == np.minimum(scale.low + np.arange(scale.n_items), scale.high)
+    ).all(1)
+    # "None of these" is an honest answer to a list of symptoms.
+    suspect = constant & ((given[:, 0] != scale.low) | bool(scale.reverse))
+    result.add("all", {"constant_share": constant.mean(), "counting_share": counting.mean()})
+    sentence = (
+        f"{suspect.mean():.0%} give one answer throughout, and {counting.mean():.0%} count 1, 2, 3."
+    )
+    sentence += " The shown order is unknown, so counting was sought in the printed one." * (
+        not known.all()
+    )
+    result.verdicts.append(PATTERNS.judge("all", (suspect | counting).mean(), sentence))
+
+
+def _position(result: Result, given: np.ndarray, orders: np.ndarray) -> Verdict:
+    """Answers on their position, within items and questionnaires. Errors cluster by item order."""
+    distinct, cluster = np.unique(orders, axis=0, return_inverse=True)
+    if len(distinct) < _FEWEST_ORDERS or orders.shape[1] < 3:
+        return POSITION.give(
+            "all",
+            UNJUDGED,
+            f"It takes {_FEWEST_ORDERS} known orders of three items or more, and there are "
+            f"{len(distinct)}.",
+        )
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        values = values - values.mean(0)
+        return values - values.mean(1, keepdims=True)
+
+    position, answers = np.argsort(orders, axis=1), centred(given)
+    terms = {
+        "position_slope": position / (orders.shape[1] - 1),
+        "position_first": 1.0 * (position == 0),
+    }
+    found = {}
+    for name, term in terms.items():
+        x = centred(term)
+        spread = max((x**2).sum(), 1e-12)
+        effect = (x * answers).sum() / spread
+        scores = np.bincount(cluster.ravel(), (x * (answers - effect * x)).sum(1))
+        se = np.sqrt((scores**2).sum() * len(scores) / (len(scores) - 1)) / spread
+        result.add("all", {name: effect, f"{name}_se": se})
+        found[name] = effect, se * special.stdtrit(len(scores) - 1, 0.9975)
+    sentence = "Answers change by {:+.2f} from the first place to the last, and by {:+.2f} in the very first.".format(
+        *(effect for effect, _ in found.values())
+    )
+    size = max(abs(effect) * (abs(effect) > margin) for effect, margin in found.values())
+    if size <= POSITION.holds and found["position_slope"][1] > POSITION.fails:
+        return POSITION.give(
+            "all", UNJUDGED, f"{sentence} There are too few answers to rule out a large effect."
+        )
+    return POSITION.give(
+        "all",
+        FAILS if size > POSITION.fails else DOUBTFUL if size > POSITION.holds else HOLDS,
+        sentence,
+        size,
+    )
+
+
+def _opposites(result: Result, given: np.ndarray, scale: Scale) -> None:
+    """The scale's own pairs, and each reverse-keyed item against the rest of its subscale."""
+    pairs = {f"i{a}:i{b}": (given[:, a - 1], given[:, b - 1]) for a, b in scale.opposites}
+    for name in structure_of(scale):
+        items = scale.subscales[name]
+        if forward := [item - 1 for item in items if item not in scale.reverse]:
+            pairs |= {
+                f"i{item}:{name}": (given[:, item - 1], given[:, forward].mean(1))
+                for item in items
+                if item in scale.reverse
+            }
+    middle, shares = (scale.low + scale.high) / 2, {}
+    for name, pair in pairs.items():
+        lower = np.minimum(*pair)
+        if np.isfinite(lower).any():
+            shares[name] = (lower[np.isfinite(lower)] > middle).mean()
+    if not shares:
+        result.verdicts.append(
+            OPPOSITES.give("all", UNJUDGED, "No reverse-keyed or opposite items were answered.")
+        )
+        return
+    result.add_each("both_agreed_share", shares, shares.values())
+    share = float(np.mean(list(shares.values())))
+    sentence = f"An item and its opposite are both above the midpoint in {share:.0%} of answers."
+    result.verdicts.append(OPPOSITES.judge("all", share, sentence))
+
+
+def _missing(result: Result, table: pd.DataFrame, complete: np.ndarray) -> None:
+    refused = (
+        (table["outcome"] == "refused").to_numpy()
+        if "outcome" in table
+        else np.zeros(len(table), bool)
+    )
+    rows = pd.DataFrame({"missing_share": ~complete, "refused_share": refused})
+    shares = (
+        rows.groupby(table["emotion"].to_numpy(), sort=False).mean()
+        if "emotion" in table
+        else rows[:0]
+    )
+    shares = pd.concat(
+        [rows.mean().to_frame("all").T, shares.drop(index="", errors="ignore")]
+    ).astype(float)
+    for statistic, values in shares.items():
+        result.add_each(statistic, shares.index, values)
+    most = shares["missing_share"].idxmax()
+    sentence = "{:.0%} of questionnaires lack an answer, and {:.0%} were refused.".format(
+        *shares.iloc[0]
+    )
+    if most != "all":
+        sentence += f" In {most}, {shares.at[most, 'missing_share']:.0%} lack one."
+    result.verdicts.append(MISSING.judge("all", shares["missing_share"].max(), sentence))

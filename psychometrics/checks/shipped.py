@@ -1,0 +1,43 @@
+"""The paper's people's item moments, and the released respondents' verdicts, in data/."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from psychometrics.checks.moments import Moments, item_table
+from psychometrics.files import DATA, replacing
+from psychometrics.responses import Responses
+from psychometrics.scales import Scale, builtin_scales
+from psychometrics.scores import RELEASED
+
+
+def peoples_moments(scale: Scale) -> dict[str, Moments]:
+    """By condition; empty for any scale but PANAS."""
+    if scale.id != "panas" or not scale.scored_like(builtin_scales()["panas"]):
+        return {}
+    return {
+        condition: Moments(
+            scale.columns,
+            int(rows["n"].iloc[0]),
+            rows["mean"].to_numpy(),
+            rows[scale.columns].to_numpy(),
+        )
+        for condition, rows in pd.read_csv(DATA / "moments.csv").groupby("condition")
+    }
+
+
+def released_summary() -> pd.DataFrame:
+    table = pd.read_csv(DATA / "verdicts.csv", keep_default_na=False)
+    return table.assign(respondent=table["respondent"] + RELEASED)
+
+
+def write_moments(people: Responses, folder: Path) -> None:
+    tables = []
+    for condition, rows in people.table.groupby("condition"):
+        moments = Moments.of(item_table(rows, people.scales["panas"]))
+        own = {"condition": condition, "item": moments.items, "n": moments.n, "mean": moments.mean}
+        tables.append(
+            pd.DataFrame(own).join(pd.DataFrame(moments.covariance, columns=moments.items))
+        )
+    with replacing(folder / "moments.csv") as partial:
+        pd.concat(tables).to_csv(partial, index=False, float_format="%.12g", lineterminator="\n")
