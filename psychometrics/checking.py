@@ -45,14 +45,14 @@ _CLUSTERED = "Rows share situations, so pooled chi-square tests overstate the ev
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Checks:
-    """`figures` is what checks.csv holds. `verdicts` has a row a check, and `summary` a respondent."""
+    """`figures` is checks.csv. `verdicts` has a row a check, and `summary` a respondent."""
 
     figures: pd.DataFrame
     verdicts: pd.DataFrame
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """The worst of each core check on the Evoked answers (or else the Default), and of those."""
+        """The worst of each core check on Evoked answers (or else Default), and of those."""
         rows = []
         for who, own in self.verdicts.groupby(_WHO, sort=False):
             own = own[
@@ -160,7 +160,7 @@ def check(
 def _reference(
     own: _Sample, samples: list[_Sample], name: str | None
 ) -> tuple[str, dict[str, Moments], bool]:
-    """Its name, its moments by condition (none if there is no reference), and whether they are void."""
+    """Its name, its moments by condition (if any), and whether they are void."""
     for other in samples:
         chosen = other.responses.are_people if name is None else other.who == name
         if chosen and other.scale.id == own.scale.id:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from psychometrics.checking import check
+from psychometrics.checks.shipped import released_summary
 from psychometrics.errors import InputError, InsufficientDataError
 from psychometrics.models import leaderboard
 from psychometrics.models.alignment import AlignmentModel
@@ -19,6 +21,8 @@ from psychometrics.models.statistics import Statistics, summarise
 from psychometrics.responses import Responses
 from psychometrics.scores import PEOPLE, Label, Scores, scores_by_subscale
 
+_WHO = ["respondent", "arm", "scale"]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Fits[AlignmentModel]):
@@ -27,8 +31,10 @@ class Comparison(Fits[AlignmentModel]):
     leaderboard: pd.DataFrame = field(default_factory=pd.DataFrame)
     ranks: pd.DataFrame = field(default_factory=pd.DataFrame)
     departures: pd.DataFrame = field(default_factory=pd.DataFrame)
+    scale_checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Whether the scale holds for the reference and each respondent, as `check` sums it up."""
 
-    _TABLES = ("alignment", "leaderboard", "ranks", "departures", "alignment_notes")
+    _TABLES = ("alignment", "leaderboard", "ranks", "departures", "scale_checks", "alignment_notes")
 
     @property
     def alignment(self) -> pd.DataFrame:
@@ -84,7 +90,9 @@ def compare(
     models, unpaired = build_each(paired, ((each.label, each) for each in others))
     models += build_each(paired, ((each.label, each) for each in added), allow_none=bool(models))[0]
     used = list(dict.fromkeys(model.reference for model in models))
-    halves = [model for each in used for model in _halves(each, scores, priors)]
+    # The yardsticks are measured on what the respondents saw.
+    among = {name for model in models for name in model.compared}
+    halves = [model for each in used for model in _halves(each, scores, priors, among)]
     fits = fit_each([*models, *halves], sampling)
     own_fits = dict(
         zip(used, fit_each([ScoreModel(each, priors) for each in used], sampling), strict=True)
@@ -96,13 +104,30 @@ def compare(
         return leaderboard.departures(fit, own_fits[other].table, within)
 
     board, ranks, unranked = _leaderboards(fits, list(own_fits.values()))
+    checks = _scale_checks(responses, [*used, *(model.own for model in models)])
+    if len(board):
+        verdicts = checks[[*_WHO, "verdict"]].rename(columns={"verdict": "scale_verdict"})
+        board = board.merge(verdicts, how="left", on=_WHO).fillna({"scale_verdict": ""})
     return Comparison(
         fits,
         (*skipped, *unpaired, *unranked),
         board,
         ranks,
         pd.concat(in_parallel(departures, fits[: len(models)], "Comparing"), ignore_index=True),
+        checks,
     )
+
+
+def _scale_checks(responses: Responses, samples: list[Statistics]) -> pd.DataFrame:
+    """`samples` begin with the reference. Of the released models, only verdicts ship."""
+    reference = samples[0].label
+    is_given = reference.respondent in responses.respondents
+    scales = list({each.label.scale for each in samples})
+    own = check(
+        responses.select(scale=scales), reference=reference.who if is_given else None, brief=True
+    )
+    wanted = pd.DataFrame([each.label[:3] for each in samples], columns=_WHO).drop_duplicates()
+    return wanted.merge(pd.concat([own.summary, released_summary()]).drop_duplicates(_WHO), on=_WHO)
 
 
 def _references(
@@ -127,7 +152,7 @@ def _references(
 
 
 def _halves(
-    people: Statistics, scores: dict[Label, Scores], priors: Priors | None
+    people: Statistics, scores: dict[Label, Scores], priors: Priors | None, among: set[str]
 ) -> list[AlignmentModel]:
     if not people.are_people:
         return []
@@ -142,6 +167,7 @@ def _halves(
                 replace(first, label=people.label._replace(respondent=HALVES, arm="")),
                 second,
                 priors,
+                among,
             )
         ]
     except InsufficientDataError:
@@ -161,10 +187,18 @@ def _leaderboards(
             if fit.label.scale == scale:
                 by_respondent[fit.label[:2]].append(fit)
         models = [fit.model for own in by_respondent.values() for fit in own]
-        level = "situation" if all(model.compares_situations for model in models) else "factor"
-        entries = [leaderboard.never_moving(of_scale, level)]
+        level = (
+            "situation"
+            if all(
+                model.compares_situations for model in models if model.label.respondent != HALVES
+            )
+            else "factor"
+        )
+        among = {name for model in models for name in model.compared}
+        entries = [leaderboard.never_moving(of_scale, level, among)]
         for (respondent, _), own in by_respondent.items():
-            at_level = level == "situation" or all(len(fit.model.shared_factors) for fit in own)
+            units = "shared" if level == "situation" else "shared_factors"
+            at_level = all(len(getattr(fit.model, units)) for fit in own)
             if at_level and len(own) == len(of_scale):
                 entry = leaderboard.entry(own, [draws[fit] for fit in own], level)
                 entries.insert(0, replace(entry, is_ranked=respondent != HALVES))

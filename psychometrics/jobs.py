@@ -16,6 +16,7 @@ from psychometrics.models.joint import EVERYONE
 from psychometrics.models.settings import Sampling
 from psychometrics.persons import person_effects
 from psychometrics.printing import layout
+from psychometrics.printing.checks import format_summary
 from psychometrics.printing.comparison import (
     format_alignment,
     format_departures,
@@ -48,6 +49,10 @@ def fit(settings: FitSettings, responses: Responses) -> None:
             raise InputError(f"{name}= goes with model={model}.")
     if bool(settings.first) != bool(settings.second):
         raise InputError("A contrast needs both first= and second=.")
+    if settings.first:
+        names = list(dict.fromkeys(layout.who(who, arm) for who, _, arm, _ in responses.samples()))
+        if not {settings.first, settings.second} <= set(names):
+            raise InputError(f"first= and second= take two of these: {', '.join(names)}.")
     fits: Fits = fitting.fit(  # type: ignore[call-overload]
         responses,
         model=settings.kind,
@@ -96,6 +101,7 @@ def compare(settings: CompareSettings, responses: Responses) -> None:
         ),
         format_alignment(result.alignment, "factor" if by_factor else "situation"),
         format_leaderboard(result.leaderboard, probability=settings.interval),
+        format_summary(result.scale_checks),
     ]
     _finish([result], tables, written, out)
 
@@ -125,6 +131,7 @@ def analyse_run(responses: Responses, out: Path, seed: int) -> None:
             tables.append(layout.paragraph(f"It is not placed among the released models. {error}"))
         else:
             results.append(comparison)
+            tables.append(format_summary(comparison.scale_checks))
             written += comparison.write(out, draws=False)
             tables.append(format_leaderboard(comparison.leaderboard, probability=sampling.interval))
     _finish(results, tables, written, out)

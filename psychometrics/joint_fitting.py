@@ -56,12 +56,8 @@ def _contrast(fit: Fit[JointModel], first: str, second: str) -> list[dict[str, o
     pair = [model.names.index(name) for name in (first, second)]
     posterior = fit.posterior.isel(sample=pair).stack(each=("chain", "draw"))
     difference = posterior.isel(sample=0, drop=True) - posterior.isel(sample=1, drop=True)
-    defaults = {
-        (s.label.respondent, s.n_default, s.default_mean, s.default_scatter)
-        for s in (model.samples[i] for i in pair)
-    }
-    # Arms that share their Default questionnaires share its error too, so it cancels.
-    common_error = difference["default"].to_numpy() * (len(defaults) == 1)
+    shared = model.samples[pair[0]].shares_default_with(model.samples[pair[1]])
+    common_error = difference["default"].to_numpy() * shared
     by_scope = {"tested": difference["situation_shift"].to_numpy()}
     if "factor" in model.groups.names and "new" in model.groups.scopes:
         kinds = model.situations["factor"].to_numpy()

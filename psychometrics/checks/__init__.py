@@ -1,4 +1,4 @@
-"""Whether a scale holds. Each function takes a table with a column an item, and gives a `Result`."""
+"""Whether a scale holds. Each function takes a table of items, and gives a `Result`."""
 
 from psychometrics.checks.confirmatory import cfa
 from psychometrics.checks.consistency import reliability

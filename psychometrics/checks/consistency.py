@@ -64,7 +64,7 @@ def reliability(
             result.add_each(
                 statistic, (f"{name}:{item}" for item in values.dropna().index), values.dropna()
             )
-        result.verdicts.append(_verdict(name, rows, figures, of_items["item_total_corrected"]))
+        result.verdicts.append(_verdict(name, rows, figures))
     return result
 
 
@@ -100,7 +100,7 @@ def _classical(rows: pd.DataFrame, multiplier: float) -> tuple[dict[str, float],
 
 
 def _from_correlations(rows: pd.DataFrame) -> dict[str, float]:
-    """What the matrix allows. Omega is omega total of one factor, whose loadings keep their signs."""
+    """What the matrix allows. Omega total is of one factor, whose loadings keep their signs."""
     figures = {}
     with suppress(CannotJudgeError):
         figures["alpha_ordinal"] = _alpha(polychoric_matrix(rows))
@@ -113,7 +113,7 @@ def _from_correlations(rows: pd.DataFrame) -> dict[str, float]:
         if unique.min() > 0:
             figures["omega_minres"] = _omega(loadings, unique)
             figures["omega_minres_observed_total"] = 1 - unique.sum() / correlation.sum()
-        figures["n_negative_loadings"] = (loadings < 0).sum()
+        figures["n_negative_loadings"] = float((loadings < 0).sum())
         model = FactorModel(np.ones((len(correlation), 1), bool), [sample])
         best = model.solve(model.starts(min(len(correlation) + 1, 11)))[0]
         if best.converged and not best.faults:
@@ -127,9 +127,14 @@ def _omega(loadings: np.ndarray, unique: np.ndarray) -> float:
     return loadings.sum() ** 2 / (loadings.sum() ** 2 + unique.sum())
 
 
-def _verdict(
-    name: str, rows: pd.DataFrame, figures: dict[str, float], item_total: pd.Series
-) -> Verdict:
+def _against_the_rest(rows: pd.DataFrame) -> list[str]:
+    """By the first principal component. Item-total correlations would blame good items too."""
+    varying = rows.loc[:, rows.nunique() > 1]
+    weights = np.linalg.eigh(varying.corr().to_numpy())[1][:, -1]
+    return list(varying.columns[weights * (np.sign(weights).sum() or weights.sum()) < 0])
+
+
+def _verdict(name: str, rows: pd.DataFrame, figures: dict[str, float]) -> Verdict:
     alpha = figures["alpha_raw"]
     if np.isnan(alpha):
         return RELIABILITY.give(
@@ -139,7 +144,7 @@ def _verdict(
     lower, upper = (figures[f"alpha_{method}_{end}"] for end in ("lower", "upper"))
     sentence = f"Alpha is {alpha:.2f} [{lower:.2f}, {upper:.2f}]."
     doubts, obstacles = [], []
-    if against := list(item_total.index[item_total < 0]):
+    if against := _against_the_rest(rows):
         doubts.append(
             f"These run against the other items, and were not reversed: {a_few(against)}."
         )

@@ -109,7 +109,7 @@ def efa(
     rotation: str = "oblimin",
     correlation: str = "pearson",
 ) -> Result:
-    """Exploratory factor analysis of the complete rows. It has a verdict only if something is amiss.
+    """Exploratory factor analysis of the complete rows. Only a fault gets a verdict.
 
     `method` is `minres` or `ml`, `rotation` is `oblimin` or `varimax`, and `correlation` is
     `pearson` or `polychoric`.
@@ -146,19 +146,12 @@ def efa(
         )
         df = _df(size, n_factors)
         result.add("all", {"chi2": chisq, "df": df, "p": special.chdtrc(df, chisq)}, prefix)
-    amiss = {
-        "An item's communality reaches 1 (a Heywood case), so the loadings are not to be trusted.": factors.communality.max()
-        > 0.994,
-        "The polychoric matrix is not positive definite, and was used as it is.": np.linalg.eigvalsh(
-            matrix
-        )[0]
-        <= 0,
-    }
-    result.verdicts = [
-        Verdict("exploration", name, DOUBTFUL, sentence)
-        for sentence, found in amiss.items()
-        if found
-    ]
+    amiss = []
+    if factors.communality.max() > 0.994:
+        amiss.append("An item's communality reaches 1 (a Heywood case), so distrust the loadings.")
+    if np.linalg.eigvalsh(matrix)[0] <= 0:
+        amiss.append("The polychoric matrix is not positive definite, and was used as it is.")
+    result.verdicts = [Verdict("exploration", name, DOUBTFUL, sentence) for sentence in amiss]
     return result
 
 
@@ -217,7 +210,7 @@ def _chance_eigenvalues(rows: int, items: int) -> np.ndarray:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """factor_analyzer warns of scikit-learn's changes, and of small determinants that are harmless."""
+    """factor_analyzer warns of scikit-learn's changes, and of harmless small determinants."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield

@@ -207,13 +207,18 @@ class FactorModel:
         for _ in range(_MOST_STEPS):
             gradient, curvature = self.slopes(parts)
             ridge = np.diag(np.diag(curvature) + 1e-9)
-            while damping < 1e8:
-                step = lapack.dposv(curvature + damping * ridge, -gradient)[1]
+            full_step = lapack.dposv(curvature + 1e-9 * ridge, -gradient)[1]
+            converged = abs(gradient @ full_step) < 1e-8 * max(chisq, 1) ** 0.5
+            while not converged and damping < 1e8:
+                step = (
+                    lapack.dposv(curvature + damping * ridge, -gradient)[1]
+                    if damping > 1e-6
+                    else full_step
+                )
                 trial, trial_parts = self.discrepancy(free + step)
                 if trial <= chisq:
                     break
                 damping = max(10 * damping, 1e-3)
-            converged = abs(gradient @ step) < 1e-8 * max(chisq, 1) ** 0.5 and damping < 1e-2
             if converged or damping >= 1e8:
                 break
             # Under a model that fits badly, scoring creeps along a line. Leap along it.

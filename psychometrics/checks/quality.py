@@ -32,7 +32,7 @@ _FEWEST_ORDERS = 8
 
 
 def response_quality(table: pd.DataFrame, scale: Scale) -> Result:
-    """`table` has the scale's columns as answered, and may have `shown`, `emotion` and `outcome`."""
+    """`table` has the items as answered, and may have `shown`, `emotion` and `outcome`."""
     keyed = item_table(table, scale).to_numpy()
     given, result = scale.keyed(keyed), Result()
     _limits(result, given, scale)
@@ -134,8 +134,10 @@ def _position(result: Result, given: np.ndarray, orders: np.ndarray) -> Verdict:
         se = np.sqrt((scores**2).sum() * len(scores) / (len(scores) - 1)) / spread
         result.add("all", {name: effect, f"{name}_se": se})
         found[name] = effect, se * special.stdtrit(len(scores) - 1, 0.9975)
-    sentence = "Answers change by {:+.2f} from the first place to the last, and by {:+.2f} in the very first.".format(
-        *(effect for effect, _ in found.values())
+    sentence = (
+        "Answers change by {:+.2f} from first to last, and by {:+.2f} in first place.".format(
+            *(effect for effect, _ in found.values())
+        )
     )
     size = max(abs(effect) * (abs(effect) > margin) for effect, margin in found.values())
     if size <= POSITION.holds and found["position_slope"][1] > POSITION.fails:

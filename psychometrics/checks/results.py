@@ -58,7 +58,7 @@ class Rule:
 
 @dataclass(eq=False)
 class Result:
-    """Figures and verdicts. `result["kmo"]` is one figure, or a Series if it has several targets."""
+    """Figures and verdicts. `result["kmo"]` is one figure, or a Series of several."""
 
     values: dict[tuple[str, str], float] = field(default_factory=dict)
     verdicts: list[Verdict] = field(default_factory=list)

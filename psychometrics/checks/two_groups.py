@@ -114,10 +114,10 @@ def _solutions(models: dict[str, FactorModel]) -> dict[str, Solution]:
 
 
 def _item_gaps(solutions: dict[str, Solution], first: Moments, second: Moments) -> pd.DataFrame:
-    """Second minus first, in the item's SDs, once the latent factors' means and SDs are allowed for."""
+    """Second minus first, in the item's SDs, allowing for the factors' means and SDs."""
     sd = np.sqrt((first.sd**2 + second.sd**2) / 2)
     one, other = (group.loadings for group in solutions["configural"].groups)
-    # Each factor's scale in the second group is set by its median item, which one odd item cannot move.
+    # The median item sets each factor's scale, so that one odd item cannot.
     with np.errstate(invalid="ignore", divide="ignore"):
         ratio = np.nanmedian(np.where(one != 0, other / one, np.nan), axis=0)
     loading = (other / ratio - one).sum(1) * np.minimum(np.abs(ratio), 1).min()

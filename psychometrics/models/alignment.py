@@ -1,6 +1,6 @@
 """The alignment model: a respondent and a reference, with effects correlated at each level."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -63,19 +63,26 @@ class AlignmentModel(Model):
     target_accept = 0.9
 
     def __init__(
-        self, own: Statistics, reference: Statistics, priors: Priors | None = None
+        self,
+        own: Statistics,
+        reference: Statistics,
+        priors: Priors | None = None,
+        among: Collection[str] | None = None,
     ) -> None:
+        """`among` has the situations' `text_id`s and the factors to compare on; by default all."""
         self.own, self.reference, self.priors = own, reference, priors or Priors()
         self.label = own.label
         self.situations = situations = all_situations([reference, own])
         self._sides = own.on(situations), reference.on(situations)
         self._seen = [(side.situations["n"] > 0).to_numpy() for side in self._sides]
 
-        self.shared = np.flatnonzero(self._seen[0] & self._seen[1])
+        wanted = situations.isin(set(among)) if among is not None else situations.notna()
+        self._n_wanted = wanted["text_id"].sum() or len(situations)
+        self.shared = np.flatnonzero(self._seen[0] & self._seen[1] & wanted["text_id"])
         """The situations that both saw, if there are enough to compare."""
         factors = situations["factor"]
         in_both = factors.isin(set(factors[self._seen[0]]) & set(factors[self._seen[1]]))
-        named = in_both & (factors != "") & ~factors.str.endswith(UNNAMED)
+        named = in_both & wanted["factor"] & (factors != "") & ~factors.str.endswith(UNNAMED)
         self.shared_factors = np.flatnonzero(named & ~factors.duplicated())
         """One situation for each factor that both saw, if there are enough to compare."""
         counts = len(self.shared), len(self.shared_factors)
@@ -99,8 +106,21 @@ class AlignmentModel(Model):
     @property
     def compares_situations(self) -> bool:
         """Whether the shared situations are at least half of the smaller study, or all there is."""
-        smaller = min(len(self.own.situations), len(self.reference.situations))
+        smaller = min(len(self.own.situations), len(self.reference.situations), self._n_wanted)
         return len(self.shared) >= smaller / 2 or not len(self.shared_factors)
+
+    @property
+    def compared(self) -> set[str]:
+        """What it compares on, as `among` takes it."""
+        rows = self.situations
+        return {*rows["text_id"][self.shared], *rows["factor"][self.shared_factors]}
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether both sides' situations differ, without which a correlation is only its prior."""
+        return all(
+            side.within_df < 1 or _situations_differ(side) for side in (self.own, self.reference)
+        )
 
     @cached_property
     def data(self) -> dict[str, np.ndarray]:
@@ -134,6 +154,10 @@ class AlignmentModel(Model):
     def quantities(self, parameters: Parameters, rng: np.random.Generator) -> Quantities:
         tested, new, mu = self.true_shifts(parameters, rng)
         gap = mu[0] - mu[1]
+        if self.own.shares_default_with(self.reference):
+            tested[0] += gap
+            new[0] += gap
+            gap = 0 * gap
         statistics = {"default_gap": gap}
         if len(self.shared):
             own, reference = tested[:, self.shared]
@@ -192,7 +216,7 @@ class AlignmentModel(Model):
             elif not _situations_differ(side):
                 notes.append(
                     f"The situations of {side.label.who} differ no more than noise would make "
-                    "them, so correlation and gain rest on the prior, and say nothing."
+                    "them, so the correlation is the prior's and says nothing."
                 )
         return notes
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from psychometrics.errors import InsufficientDataError
+from psychometrics.errors import InsufficientDataError, a_few
 from psychometrics.models.run_noise import shared_orders
 from psychometrics.responses import Responses
 from psychometrics.scales import Scale
@@ -67,6 +67,10 @@ class ItemAnswers:
         return 1 * ceiling - floor
 
     def require_both_conditions(self) -> None:
+        limits = set(self.at_limit(np.vstack([self.default, self.evoked])))
+        if limits in ({-1}, {1}):
+            end = "floor" if limits == {-1} else "ceiling"
+            raise InsufficientDataError(f"every answer is at the {end}, so no shift can be given.")
         if not len(self.default) or len(self.evoked) < 2:
             raise InsufficientDataError(
                 f"a shift needs a Default questionnaire and two Evoked ones, and there are "
@@ -98,6 +102,14 @@ def answers_by_subscale(responses: Responses) -> Iterator[ItemAnswers]:
             own = people.map(first).mask(people.duplicated() | (people == "")).fillna(-1)
             unused = len(rows) - default.sum() - evoked.sum()
             more = [f"{unused:,} of {len(rows):,} questionnaires have no answers."] * bool(unused)
+            if never := [
+                f"i{item}"
+                for item, given in zip(items, answers[evoked].T, strict=True)
+                if (given < 0).all()
+            ]:
+                more.append(
+                    f"No Evoked answer to {a_few(never)}, so those items cannot be checked."
+                )
             if sample.are_people and people.duplicated().any():
                 more.append(
                     "Some people answered Evoked more than once, so intervals may be too narrow."

@@ -240,6 +240,7 @@ class JointModel(Model):
         for variable, dim in common.items():
             if len(rows := summary[summary["variable"] == variable]):
                 rows = rows.assign(level=variable.removesuffix("_effect"), name=rows[dim])
+                rows["scope"] = "tested" if dim == "component" else "new"
                 parts.append(rows.assign(**self.label._asdict()))
         table = pd.concat(parts, ignore_index=True).fillna({"scope": "tested"})
         return table[EFFECT_COLUMNS].astype({"n": "Int64"})

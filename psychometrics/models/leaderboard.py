@@ -26,6 +26,7 @@ class Entry:
     n: int
     converged: bool
     is_ranked: bool = True
+    has_pattern: bool = True
 
 
 def entry(fits: Sequence[Fit[AlignmentModel]], draws: Sequence[pd.DataFrame], level: str) -> Entry:
@@ -36,14 +37,17 @@ def entry(fits: Sequence[Fit[AlignmentModel]], draws: Sequence[pd.DataFrame], le
         {name: np.mean([each[prefix + name] for each in draws], axis=0) for name in RANKED},
         min(len(fit.model.shared_factors if prefix else fit.model.shared) for fit in fits),
         all(fit.converged for fit in fits),
+        has_pattern=all(fit.model.has_pattern for fit in fits),
     )
 
 
-def never_moving(references: Sequence[Fit[ScoreModel]], level: str) -> Entry:
+def never_moving(references: Sequence[Fit[ScoreModel]], level: str, among: set[str]) -> Entry:
     """A respondent whose shifts are all 0. It has no pattern to correlate, and no Default."""
     distances = []
     for reference in references:
-        shifts = reference.posterior[f"{level}_shift"]
+        rows = reference.model.statistics.situations
+        names = rows[level][rows["factor" if level == "factor" else "text_id"].isin(among)].unique()
+        shifts = reference.posterior[f"{level}_shift"].sel({level: list(names)})
         shifts = shifts.sel(scope="new") if level == "factor" else shifts
         distances.append(np.sqrt((shifts**2).mean(level).to_numpy().ravel()))
     distance = np.mean(distances, axis=0)
@@ -71,7 +75,10 @@ def standings(entries: Sequence[Entry], interval: float) -> tuple[pd.DataFrame, 
             shares = np.bincount(own, minlength=len(ranked)) / len(own)
             row |= {f"{name}_rank": own.mean() + 1, f"{name}_p_best": shares[0]}
             chances += [(each.respondent, each.arm, name, i + 1, p) for i, p in enumerate(shares)]
-    board = pd.DataFrame(rows).assign(converged=[each.converged for each in entries])
+    board = pd.DataFrame(rows).assign(
+        has_pattern=[each.has_pattern for each in entries],
+        converged=[each.converged for each in entries],
+    )
     return board, pd.DataFrame(
         chances, columns=["respondent", "arm", "statistic", "rank", "probability"]
     )

@@ -102,6 +102,14 @@ class Statistics:
             self, situations=situations.merge(own, how="left", on="text_id").fillna(empty)
         )
 
+    def shares_default_with(self, other: "Statistics") -> bool:
+        """As two arms may. The Default's error then cancels in their difference."""
+        mine, theirs = (
+            (each.label.respondent, each.n_default, each.default_mean, each.default_scatter)
+            for each in (self, other)
+        )
+        return mine == theirs and self.label.arm != other.label.arm
+
     def is_like(self, other: "Statistics") -> bool:
         """Whether both are scores on the same subscale."""
         mine, theirs = ((each.label[2:], each.low, each.high) for each in (self, other))

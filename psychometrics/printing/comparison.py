@@ -20,7 +20,8 @@ def format_leaderboard(board: pd.DataFrame, *, probability: float) -> str:
         "the same "
         "situations move both most, free of noise. P(1st): the probability that it is the highest. "
         "distance: between the shifts, in scale points. evoked: between the Evoked scores. "
-        "#: the expected rank. Rows in brackets are yardsticks. No one number is alignment."
+        "#: the expected rank. ?: on a subscale, no pattern to correlate. Rows in brackets are "
+        "yardsticks. No one number is alignment."
     )
     return layout.blocks(*(_board(rows) for _, rows in board.groupby("scale", sort=False)), legend)
 
@@ -78,7 +79,8 @@ def _board(rows: pd.DataFrame) -> str:
     lines = [
         [
             _name(row),
-            *(_estimate(row, "correlation_", 2), layout.probability(row.correlation_p_best)),
+            _estimate(row, "correlation_", 2) + "?" * (not row.has_pattern),
+            layout.probability(row.correlation_p_best if rows["ranked"].sum() > 1 else None),
             *(_estimate(row, "distance_", 1), number(row.distance_rank)),
             *(_estimate(row, "evoked_distance_", 1), number(row.evoked_distance_rank)),
         ]

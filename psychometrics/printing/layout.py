@@ -64,7 +64,7 @@ def p_value(p: float) -> str:
     return BLANK if pd.isna(p) else "<.001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
 
 
-def probability(p: float) -> str:
+def probability(p: Any) -> str:
     """Draws cannot show that something is certain."""
     return BLANK if pd.isna(p) else "<.01" if p < 0.01 else ">.99" if p > 0.99 else f"{p:.2f}"[1:]
 

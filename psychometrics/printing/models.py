@@ -28,8 +28,12 @@ def format_shares(common: pd.DataFrame) -> str:
         tables.append(f"{scale} {subscale}\n{columns(['term', 'SD', 'share of variance'], terms)}")
         for level, against in (("respondent", "their mean"), ("arm", "the first arm")):
             if lines := [[name, cell] for (of, name), cell in cells.items() if of == level]:
-                tables.append(columns([level, f"shift minus {against}"], lines))
-    return layout.blocks(*tables)
+                tables.append(columns([level, f"usual shift minus {against}"], lines))
+    legend = layout.paragraph(
+        "A usual shift is over emotions in general, beyond those tested, so its interval is wide. "
+        "To compare two samples on these situations, give first= and second=."
+    )
+    return layout.blocks(*tables, legend)
 
 
 def format_contrast(contrast: pd.DataFrame, *, show: str) -> str:
@@ -83,7 +87,7 @@ def format_units(effects: pd.DataFrame) -> str:
 
 def format_levels(levels: pd.DataFrame) -> str:
     if levels.empty:
-        return "With one situation there are no levels to compare."
+        return "The design has no level that can be told from the others."
     lines = [
         [
             layout.title(row),
@@ -122,5 +126,5 @@ DESIGN_LEGEND = layout.paragraph(
     "cost: questionnaires. reliab.: of situation means. Then the expected half-width of the "
     "interval "
     "of a shift, in scale points: of a situation, a factor as tested, a factor in scope new, and "
-    "overall."
+    "overall as tested."
 )

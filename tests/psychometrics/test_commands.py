@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from psychometrics.commands import COMMANDS
-from tests.psychometrics.simulated import design, study
+from tests.psychometrics.simulated import design, study, study_table
 
 LONG_NAME = "an-organisation/a-model-with-a-very-long-name-70b-instruct-q4_k_m (second run)"
 
@@ -66,3 +66,12 @@ def test_help_has_examples(command, name):
 def test_commands_load_no_sampler_until_they_fit():
     code = "import sys, psychometrics.commands; print({'pymc', 'nutpie'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["ttest", "check"])
+def test_a_bare_csv_takes_its_scale_as_a_setting(command, tmp_path, name):
+    study_table(design(emotions=1), 3).drop(columns="scale").to_csv("bare.csv", index=False)
+    (tmp_path / "my scale, é.yaml").write_text("low: 1\nhigh: 5\nn_items: 20\n")
+    assert command(name, "bare.csv")[0] == 2
+    assert command(name, "bare.csv", "scale=panas")[0] == 0
+    assert "my scale, é" in command(name, "bare.csv", "scale=my scale, é.yaml")[1]

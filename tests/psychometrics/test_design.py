@@ -49,3 +49,9 @@ def test_the_command(command):
     assert status == 0 and "5 x 2 + 50" in output and max(map(len, output.splitlines())) <= 100
     with pytest.raises(InputError, match="There are: human"):
         precision("gpt-9")
+
+
+@pytest.mark.parametrize("noise", [0, 2])
+def test_situations_that_do_not_differ_have_no_reliability(noise):
+    (pilot, _) = psychometrics.fit(study(design(emotions=3), 3, runs=40, noise=noise))
+    assert precision(pilot)["reliability"].item() < 0.15

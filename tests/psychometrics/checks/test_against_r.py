@@ -21,7 +21,8 @@ EXACT = (
     "bartlett",
 )
 # Draws of R's random numbers, estimators that we do not offer, and lavaan's side of a dispute.
-NOT_OURS = r"parallel_psych|parallel_horn_threshold|wlsmv|rho_disputed.lavaan|alpha_ordinal$|.*keys_ignored|ml_varimax.loading"
+NOT_OURS = r"parallel_psych|parallel_horn_threshold|wlsmv|rho_disputed.lavaan"
+NOT_OURS += r"|alpha_ordinal$|.*keys_ignored|ml_varimax.loading"
 OUR_NAME = {
     "alpha_ordinal_psych": "alpha_ordinal",
     "rho_disputed.psych": "rho",

@@ -188,7 +188,7 @@ def test_situations_are_matched_by_text_or_by_id(tmp_path):
         (study_table(SITUATIONS[:10], SHIFTS[:10]), None),
         (study_table(SITUATIONS[::2], SHIFTS[::2]), None),
         (study_table(SITUATIONS, SHIFTS, runs=1), "one score a situation"),
-        (study_table(SITUATIONS, 0, noise=0), "say nothing"),
+        (study_table(SITUATIONS, 0, noise=0), "says nothing"),
     ],
     ids=["one emotion", "one situation a factor", "one run", "constant"],
 )
@@ -218,3 +218,20 @@ def test_the_command(command, tmp_path):
     assert status == 0 and "Leaderboard on panas, against gpt-4 (released)" in output
     assert max(map(len, output.splitlines())) <= 100
     assert {"statistic", "mean", "lower", "upper"} <= set(pd.read_csv("here/alignment.csv"))
+
+
+def test_yardsticks_are_measured_on_what_the_models_saw():
+    board = compared(PEOPLE, study_table(SITUATIONS[:10], 0, noise=0)).leaderboard.set_index(
+        "respondent"
+    )
+    assert set(board["n"]) == {10} and not board.loc["simulated", "has_pattern"]
+    distance = board["distance_mean"]
+    assert distance["simulated"] == pytest.approx(distance["(never moves)"], abs=0.3)
+    assert board.loc["simulated", "scale_verdict"] == "cannot be judged"
+
+
+def test_a_default_that_two_arms_share_cancels():
+    plain = study_table(SITUATIONS, SHIFTS, defaults=3, noise=4)
+    calm = study_table(SITUATIONS, SHIFTS, defaults=0, seed=1, noise=4).assign(arm="calm")
+    rows = statistics(compared(plain, calm, reference="simulated"))
+    assert rows.loc["default_gap", "sd"] == 0 and rows.loc["offset", "sd"] < 0.35
