@@ -68,7 +68,7 @@ def describe_precision(plan: Plan) -> str:
     text = (
         f"Precision:  if as noisy as {like}, situation means have a reliability of "
         f"{span('reliability', 2)}. 95% intervals are ± {span('factor_tested', 1)} points for a "
-        "factor, "
+        "factor as tested, "
         f"and ± {span('overall', 1)} overall. `python -m psychometrics design` weighs other "
         "designs."
     )

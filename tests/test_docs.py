@@ -16,7 +16,14 @@ PAGES = {
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", [name for name, text in PAGES.items() if BLOCK.search(text)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * ('model="items"' in text))
+        for name, text in PAGES.items()
+        if BLOCK.search(text)
+    ],
+)
 def test_examples_run(name, request, tmp_path, monkeypatch, capsys):
     code = "\n".join(BLOCK.findall(PAGES[name]))
     monkeypatch.chdir(tmp_path)

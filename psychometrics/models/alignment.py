@@ -186,6 +186,12 @@ class AlignmentModel(Model):
         rows = rows.assign(**self.label._asdict(), reference=self.reference.label.who)
         return rows[ALIGNMENT_COLUMNS].astype({"n": "Int64"})
 
+    @property
+    def observed_differences(self) -> np.ndarray:
+        """For each situation of `groups`; NaN unless both saw it."""
+        own, reference = (side.observed_shifts[self._rows] for side in self._sides)
+        return own - reference if self.compares_situations else own * np.nan
+
     @cached_property
     def _observed(self) -> Sequence[np.ndarray]:
         return [side.observed_shifts[self.shared] for side in self._sides]

@@ -103,6 +103,7 @@ def departures(fit: Fit[AlignmentModel], reference: pd.DataFrame, margin: float)
                 ).astype(int),
                 **{"mean": draws.mean(0), "lower": lower, "upper": upper},
                 **{"beyond_offset": draws.mean(0) - offset, "margin": margin},
+                "observed": model.groups.means(level, model.observed_differences),
                 "p_within": (np.abs(draws) < margin).mean(0),
             }
             parts.append(

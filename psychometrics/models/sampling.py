@@ -190,7 +190,7 @@ def run_nuts(
 ) -> tuple[Parameters, np.ndarray]:
     """The parameters' draws, and where chains diverged. A retry runs longer and is thinned."""
     compiled = model.form.compiled(model.data)
-    size, thinning = compiled.n_dim, 3 if retry else 1
+    size, thinning = compiled.n_dim, 6 if retry else 1
 
     def start(seed: int) -> np.ndarray:
         return np.random.default_rng(seed).uniform(-1, 1, size)

@@ -54,11 +54,11 @@ def format_departures(departures: pd.DataFrame, *, show: str) -> str:
         lines = [_departure(row) for row in shown.itertuples()]
         if len(furthest):
             lines += [
-                ["Furthest situations", "", "", "", ""],
+                ["Furthest situations", *[""] * 5],
                 *map(_departure, furthest.itertuples()),
             ]
         first = next(rows.itertuples())
-        header = ["", "reference", "difference", "beyond offset", f"P(within {first.margin:.1f})"]
+        header = ["", "ref.", "observed", "difference", "- offset", f"P(within {first.margin:.1f})"]
         title = layout.paragraph(
             f"{layout.title(first)}, minus {first.reference} (scope {first.scope})"
         )
@@ -109,6 +109,7 @@ def _departure(row: Any) -> list[str]:
     return [
         layout.group_name(row.level, row.name),
         number(row.reference_shift, 1, "+"),
+        number(row.observed, 1, "+"),
         interval(row.mean, row.lower, row.upper, 1, "+")
         + layout.NOT_CONVERGED * (not row.converged),
         number(row.beyond_offset, 1, "+"),

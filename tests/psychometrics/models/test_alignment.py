@@ -121,8 +121,8 @@ def test_planted_gain_offset_and_departure():
     shifts = 1.5 * (SHIFTS - SHIFTS.mean()) + SHIFTS.mean() - 2
     shifts[7] -= 12
     result = compared(
-        study_table(SITUATIONS, SHIFTS, name="v1", seed=1),
-        study_table(SITUATIONS, shifts),
+        study_table(SITUATIONS, SHIFTS, name="v1", seed=1, runs=40),
+        study_table(SITUATIONS, shifts, runs=40),
         reference="v1",
         margin=3,
     )
@@ -136,6 +136,7 @@ def test_planted_gain_offset_and_departure():
         assert abs(rows.loc[name, "mean"] - value) < 3.5 * rows.loc[name, "sd"]
     situations = result.departures.query("level == 'situation'")
     furthest = situations.loc[situations["mean"].abs().idxmax()]
+    assert furthest["observed"] == pytest.approx((shifts - SHIFTS)[7], abs=2)
     assert (furthest["name"], furthest["p_within"] < 0.01) == (SITUATIONS["situation"][7], True)
 
 

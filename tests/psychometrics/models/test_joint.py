@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulation import Layout, Truth, correlated, model_scores, people_scores
-from psychometrics import InputError, InsufficientDataError, Responses, Sampling, fit
+from psychometrics import InputError, InsufficientDataError, Responses, fit
 from psychometrics.models.joint import JointModel
 from psychometrics.models.statistics import summarise
 from tests.psychometrics.models import twins
@@ -18,7 +18,10 @@ ON_GUILT = 6 * (SITUATIONS["emotion"] == "Guilt")
 
 def fitted(*tables):
     responses = Responses.from_table(pd.concat(tables), scale=ONE_SUBSCALE)
-    return fit(responses, model="joint", sampling=Sampling(draws=700))
+    return fit(
+        responses,
+        model="joint",
+    )
 
 
 @pytest.mark.slow
@@ -85,8 +88,13 @@ def test_arms_that_share_a_default_are_contrasted_without_its_error():
             "under four respondents",
         ),
         ({"situations": SITUATIONS[::2]}, {"situations": SITUATIONS[::2]}, "told apart"),
-        ({"situations": SITUATIONS[::2]}, {"situations": SITUATIONS[1::2]}, "seen twice"),
-        ({"runs": 1}, {"runs": 1}, "one score a situation"),
+        pytest.param(
+            {"situations": SITUATIONS[::2]},
+            {"situations": SITUATIONS[1::2]},
+            "seen twice",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param({"runs": 1}, {"runs": 1}, "one score a situation", marks=pytest.mark.slow),
         ({"noise": 0, "shifts": 0}, {}, "Every Evoked score"),
     ],
     ids=["one emotion", "one situation a factor", "none in common", "one run", "constant"],
