@@ -55,9 +55,8 @@ class Checks:
         """The worst of each core check on Evoked answers (or else Default), and of those."""
         rows = []
         for who, own in self.verdicts.groupby(_WHO, sort=False):
-            own = own[
-                own["condition"] == ("evoked" if "evoked" in set(own["condition"]) else "default")
-            ]
+            main = "evoked" if "evoked" in set(own["condition"]) else "default"
+            own = own[own["condition"].isin((main, BOTH))]
             core = own[own["check"].isin(CORE)]
             verdicts = {name: worst(each["verdict"]) for name, each in core.groupby("check")}
             verdict = worst(verdicts.values())
@@ -129,7 +128,9 @@ def check(
     samples = [
         _Sample(respondent, arm, scale, own) for respondent, scale, arm, own in responses.samples()
     ]
-    names = list(dict.fromkeys([*(sample.who for sample in samples), PEOPLE]))
+    names = list(
+        dict.fromkeys([*(name for each in samples for name in (each.respondent, each.who)), PEOPLE])
+    )
     if reference is not None and reference not in names:
         raise InputError(f"reference={reference} is no respondent. There are: {', '.join(names)}.")
     figures, verdicts = [], []
@@ -161,8 +162,10 @@ def _reference(
     own: _Sample, samples: list[_Sample], name: str | None
 ) -> tuple[str, dict[str, Moments], bool]:
     """Its name, its moments by condition (if any), and whether they are void."""
-    for other in samples:
-        chosen = other.responses.are_people if name is None else other.who == name
+    for other in sorted(samples, key=lambda other: other.arm != own.arm):
+        chosen = (
+            other.responses.are_people if name is None else name in (other.who, other.respondent)
+        )
         if chosen and other.scale.id == own.scale.id:
             return (
                 other.who,
@@ -191,7 +194,14 @@ def _results(
                 name,
                 against(theirs[condition], sample.moments[condition], independent or void),
             )
-    if len(sample.conditions) == 2 and not brief:
+        elif theirs:
+            sentence = f"{name} has no {condition.capitalize()} answers."
+            yield (
+                condition,
+                name,
+                Result(verdicts=[Verdict("invariance", "all", UNJUDGED, sentence)]),
+            )
+    if len(sample.conditions) == 2:
         yield BOTH, "", against(sample.moments["default"], sample.moments["evoked"], independent)
 
 

@@ -41,9 +41,10 @@ def clustered_figures(table: pd.DataFrame, situations: pd.Series) -> dict[str, f
         draws = {
             "alpha_cluster": alpha(weights @ squares - of_mean),
             "alpha_within": alpha(within),
-            "alpha_between": alpha(between),
-            "icc": between[:, -1] / (between[:, -1] + within[:, -1]),
-            "icc_of_means": 1 - within[:, -1] / among[:, -1],
+            # Differences of variances can fall outside what is possible.
+            "alpha_between": np.minimum(alpha(between), 1),
+            "icc": np.maximum(between[:, -1] / (between[:, -1] + within[:, -1]), 0),
+            "icc_of_means": np.maximum(1 - within[:, -1] / among[:, -1], 0),
         }
     figures = {"n_situations": float(count)}
     for name, values in draws.items():

@@ -1,6 +1,6 @@
 """Whether the published structure fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import nan
 
 import numpy as np
@@ -10,15 +10,19 @@ from scipy import optimize, special
 from psychometrics.checks.likelihood import FactorModel, Group, Solution
 from psychometrics.checks.moments import Moments, Structure, item_table, structure_of
 from psychometrics.checks.results import FAILS, UNJUDGED, CannotJudgeError, Result, Rule, Verdict
-from psychometrics.errors import InputError
-from psychometrics.scales import Scale
+from psychometrics.errors import InputError, a_few
+from psychometrics.scales import Scale, load_scale
 
 STRUCTURE = Rule(
-    "structure", "CFI", 0.95, 0.90, "Hu & Bentler (1999), with SRMR ≤ 0.08; Bentler & Bonett (1980)"
+    "structure",
+    "CFI",
+    0.95,
+    0.90,
+    "Hu & Bentler (1999), with SRMR ≤ 0.08; 0.9 is the customary minimum",
 )
 
 
-def cfa(items: pd.DataFrame, structure: Structure | Scale | None = None) -> Result:
+def cfa(items: pd.DataFrame, structure: Structure | Scale | str | None = None) -> Result:
     """Confirmatory factor analysis by ML on the complete rows, the best of 13 starts.
 
     `structure` is a scale, or each latent factor's columns. By default there is one factor.
@@ -51,9 +55,14 @@ def cfa(items: pd.DataFrame, structure: Structure | Scale | None = None) -> Resu
 
 
 def table_and_factors(
-    items: pd.DataFrame, structure: Structure | Scale | None
+    items: pd.DataFrame, structure: Structure | Scale | str | None
 ) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     """The columns that the structure uses, and the structure."""
+    structure = load_scale(structure) if isinstance(structure, str) else structure
+    if not isinstance(structure, Scale | Mapping | None):
+        raise InputError(
+            'Give a scale, or each factor\'s columns, as in {"mood": ["a", "b", "c"]}.'
+        )
     table = item_table(items, structure if isinstance(structure, Scale) else None)
     given = (
         structure_of(structure)
@@ -142,6 +151,10 @@ def unsound(solution: Solution) -> str:
 def _verdict(figures: dict[str, float], solution: Solution, sample: Moments) -> Verdict:
     if sample.too_few:
         return STRUCTURE.give("all", UNJUDGED, f"{sample.too_few} {unsound(solution)}".strip())
+    (group,) = solution.groups
+    if unsound(solution) and (group.loadings != 0).sum(0).min() < 3:
+        reason = "A factor with two items is determined only through its correlation with another."
+        return STRUCTURE.give("all", UNJUDGED, f"{unsound(solution)} {reason}")
     if unsound(solution):
         return STRUCTURE.give("all", FAILS, unsound(solution), nan)
     if special.chdtrc(figures["baseline.df"], figures["baseline.chisq"]) > 0.01:
@@ -153,12 +166,14 @@ def _verdict(figures: dict[str, float], solution: Solution, sample: Moments) -> 
             **figures
         )
     )
-    return STRUCTURE.judge(
-        "all",
-        figures["cfi"],
-        sentence,
-        doubts=["SRMR is above 0.08."] * bool(figures["srmr"] > 0.08),
-    )
+    loadings = standardised(group) * np.where(standardised(group).sum(0) < 0, -1, 1)
+    strongest = np.where(group.loadings == 0, -1, loadings).max(1)
+    doubts = ["SRMR is above 0.08."] * bool(figures["srmr"] > 0.08)
+    if weak := [
+        item for item, loading in zip(sample.items, strongest, strict=True) if loading < 0.2
+    ]:
+        doubts.append(f"These load below 0.2, or the wrong way: {a_few(weak)}.")
+    return STRUCTURE.judge("all", figures["cfi"], sentence, doubts=doubts)
 
 
 def _noncentrality(chisq: float, df: float, below: float) -> float:

@@ -15,7 +15,7 @@ from psychometrics.checks.moments import Moments, item_table
 from psychometrics.checks.ordinal import polychoric_matrix
 from psychometrics.checks.results import UNJUDGED, CannotJudgeError, Result, Rule, Verdict
 from psychometrics.errors import InputError, a_few
-from psychometrics.scales import Scale
+from psychometrics.scales import Scale, load_scale
 
 RELIABILITY = Rule("reliability", "alpha", 0.7, 0.6, "Nunnally (1978) for 0.7; 0.6 is Evoked's own")
 _FEWEST_ROWS = 20
@@ -23,7 +23,7 @@ _FEWEST_ROWS = 20
 
 def reliability(
     items: pd.DataFrame,
-    scale: Scale | None = None,
+    scale: Scale | str | None = None,
     *,
     situations: Sequence[object] | None = None,
     brief: bool = False,
@@ -33,6 +33,7 @@ def reliability(
     Items are reversed only as the scale says, and none is dropped. `situations` has each row's
     situation. `brief` leaves out omega, lambda-6 and ordinal alpha, which the verdict does not use.
     """
+    scale = None if scale is None else load_scale(scale)
     table = item_table(items, scale).reset_index(drop=True)
     if situations is not None and len(situations) != len(table):
         raise InputError(

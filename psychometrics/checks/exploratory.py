@@ -91,9 +91,7 @@ def factorability(items: pd.DataFrame, expected_factors: int | None = None) -> R
         ]
     else:
         doubts = ["Bartlett's test finds no correlation."] * bool(p > 0.01)
-        sentence = (
-            f"Parallel analysis finds {found} components, and the scale has {expected_factors}."
-        )
+        sentence = f"Parallel analysis finds {found}, where the scale has {expected_factors}."
         result.verdicts = [
             FACTORABILITY.judge("all", kmo, f"KMO is {kmo:.2f}.", doubts=doubts),
             *dimensions(HOLDS if found == expected_factors else DOUBTFUL, sentence, found),

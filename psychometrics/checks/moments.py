@@ -25,6 +25,8 @@ def item_table(items: pd.DataFrame, scale: Scale | None = None) -> pd.DataFrame:
                 f"{scale.name} needs the columns i1 to i{scale.n_items}; {absent[0]} is missing."
             )
         table = table[scale.columns]
+    if table.empty:
+        raise InputError("The table has no rows, or no columns.")
     if table.columns.has_duplicates:
         raise InputError("Two items have the same name. Give each column its own.")
     numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
@@ -40,12 +42,18 @@ def item_table(items: pd.DataFrame, scale: Scale | None = None) -> pd.DataFrame:
 
 
 def structure_of(scale: Scale) -> dict[str, list[str]]:
-    """The published structure: a latent factor for each subscale that is not a total of others."""
-    subscales = {name: set(items) for name, items in scale.subscales.items()}
+    """The published structure: a latent factor for each subscale.
+
+    Totals, short forms and repeats add none. Nor does a lone item, which is left out.
+    """
+    distinct = {frozenset(items): name for name, items in list(scale.subscales.items())[::-1]}
+    parts = [
+        own for own in distinct if own != set().union(*(other for other in distinct if other < own))
+    ]
+    whole = [own for own in parts if not any(own < other for other in parts)]
+    kept = [own for own in whole if len(own) > 1] or [frozenset().union(*whole)]
     return {
-        name: [f"i{item}" for item in sorted(items)]
-        for name, items in subscales.items()
-        if not any(other < items for other in subscales.values())
+        distinct.get(own, "overall"): [f"i{item}" for item in sorted(own)] for own in reversed(kept)
     }
 
 

@@ -1,5 +1,7 @@
 """Signs that answers reflect the form of the questionnaire rather than its content."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -15,7 +17,7 @@ from psychometrics.checks.results import (
     Rule,
     Verdict,
 )
-from psychometrics.scales import Scale
+from psychometrics.scales import Scale, load_scale
 
 LIMITS = Rule(
     "floor and ceiling",
@@ -29,10 +31,12 @@ OPPOSITES = Rule("agreeing with opposites", "share", 0.25, 0.5, OURS)
 MISSING = Rule("missing answers", "share in the worst emotion", 0.05, 0.2, OURS)
 POSITION = Rule("position", "effect in categories (at p < 0.005)", 0.15, 0.5, OURS)
 _FEWEST_ORDERS = 8
+_FEWEST_ROWS = 10
 
 
-def response_quality(table: pd.DataFrame, scale: Scale) -> Result:
+def response_quality(table: pd.DataFrame, scale: Scale | str) -> Result:
     """`table` has the items as answered, and may have `shown`, `emotion` and `outcome`."""
+    scale = load_scale(scale)
     keyed = item_table(table, scale).to_numpy()
     given, result = scale.keyed(keyed), Result()
     _limits(result, given, scale)
@@ -43,6 +47,12 @@ def response_quality(table: pd.DataFrame, scale: Scale) -> Result:
     result.verdicts.append(_position(result, given[known], orders[known]))
     _opposites(result, given, scale)
     _missing(result, table, complete)
+    if len(table) < _FEWEST_ROWS:
+        few = f" {len(table)} rows are too few for a verdict."
+        result.verdicts = [
+            replace(each, verdict=UNJUDGED, sentence=each.sentence + few)
+            for each in result.verdicts
+        ]
     return result
 
 
@@ -93,11 +103,14 @@ def _patterns(result: Result, given: np.ndarray, orders: np.ndarray, scale: Scal
     counting = cycles | (
         as_shown == np.minimum(scale.low + np.arange(scale.n_items), scale.high)
     ).all(1)
-    # "None of these" is an honest answer to a list of symptoms.
+    counting &= categories > 2
+    # Where all items point one way, one answer throughout is often honest, above all "none".
     suspect = constant & ((given[:, 0] != scale.low) | bool(scale.reverse))
+    suspect &= bool(scale.reverse or scale.opposites) or suspect.mean() > 0.5
     result.add("all", {"constant_share": constant.mean(), "counting_share": counting.mean()})
     sentence = (
-        f"{suspect.mean():.0%} give one answer throughout, and {counting.mean():.0%} count 1, 2, 3."
+        f"{constant.mean():.0%} give one answer throughout, and {counting.mean():.0%} count "
+        "1, 2, 3."
     )
     sentence += " The shown order is unknown, so counting was sought in the printed one." * (
         not known.all()

@@ -41,7 +41,7 @@ _MEANING = {
 
 
 def invariance(
-    first: pd.DataFrame, second: pd.DataFrame, structure: Structure | Scale | None = None
+    first: pd.DataFrame, second: pd.DataFrame, structure: Structure | Scale | str | None = None
 ) -> Result:
     """Configural, metric and scalar invariance by ML, and Tucker's congruence of their factors.
 

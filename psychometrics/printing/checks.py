@@ -42,11 +42,12 @@ def format_summary(summary: pd.DataFrame) -> str:
     against = " or ".join(name for name in summary["against"].unique() if name)
     title = (
         "Does the scale hold? On the Evoked answers, where there are any"
-        + f"; invariance is against {against}" * bool(against)
+        + "; invariance is against their Default"
+        + f" and {against}" * bool(against)
     )
     legend = layout.paragraph(
-        "Where it fails, scores may not mean the same for each respondent. Rows that share "
-        "situations are not independent, so pooled chi-square tests overstate the evidence."
+        "Where it fails, scores may not mean the same for each respondent. Where rows share "
+        "situations, pooled chi-square tests overstate the evidence."
     )
     return "\n".join(
         [layout.paragraph(f"{title}."), columns(["", "", *_CORE, "verdict"], lines, left=2), legend]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from psychometrics import InputError, Responses, Scale, check, checks
+from psychometrics.checks.moments import structure_of
 
 SCALE = Scale("mood", "Mood", 1, 5, 8, {"overall": tuple(range(1, 9))})
 
@@ -75,7 +76,7 @@ def test_what_cannot_be_judged_leaves_the_other_checks_running(table, reason):
     for name in ("structure", "factorability"):
         assert rows.loc[name, "verdict"] == "cannot be judged"
         assert rows.loc[[name], "sentence"].str.contains(reason).all()
-    assert rows.loc["missing answers", "verdict"] != "cannot be judged"
+    assert np.isfinite(rows.loc["missing answers", "value"])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -202,6 +203,54 @@ def test_a_users_scale_and_csv_with_missing_cells_and_no_situations(command, tmp
     assert {"omega_minres", "rho", "ml_varimax.loading", "ml.srmr"} <= set(
         pd.read_csv("here/checks.csv")["statistic"]
     )
+
+
+def test_a_scale_that_changes_between_conditions_fails_as_a_whole():
+    table = pd.concat(
+        [
+            simulated().assign(condition="default"),
+            simulated(1, shift=0.8).assign(condition="evoked"),
+        ]
+    )
+    summary = check(Responses.from_table(table, scale=SCALE), brief=True).summary
+    assert summary.loc[0, ["structure", "invariance", "verdict"]].tolist() == [
+        "holds",
+        "fails",
+        "fails",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("subscales", "factors"),
+    [
+        ({"full": range(1, 9), "short": range(1, 5)}, ["full"]),
+        ({"total": range(1, 9), "a": range(1, 5), "b": range(5, 9)}, ["a", "b"]),
+        ({"a": range(1, 8), "again": range(1, 8), "lone": [8]}, ["a"]),
+    ],
+)
+def test_the_published_structure(subscales, factors):
+    assert list(structure_of(replace(SCALE, subscales=subscales))) == factors
+
+
+def test_arms_are_compared_with_the_same_arm():
+    tables = [
+        simulated(seed).assign(respondent=name, arm=arm, condition="evoked")
+        for seed, (name, arm) in enumerate(["hA", "hB", "mB"])
+    ]
+    summary = check(
+        Responses.from_table(pd.concat(tables), scale=SCALE), reference="h", brief=True
+    ).summary
+    assert list(summary["against"]) == ["", "", "h [B]"]
+
+
+def test_honest_binary_answers_are_no_pattern():
+    result = checks.response_quality(1 * (simulated() > 3), replace(SCALE, low=0, high=1))
+    assert result["constant_share"] > 0.1 and verdicts(result)["patterned answers"] == "holds"
+
+
+def test_an_unreversed_item_casts_doubt_on_a_structure_that_fits():
+    (verdict,) = checks.cfa(simulated().assign(i2=lambda rows: 6 - rows["i2"])).verdicts
+    assert verdict.verdict == "doubtful" and verdict.sentence.endswith("wrong way: i2.")
 
 
 def test_a_column_of_text_is_refused():
