@@ -36,12 +36,12 @@ def _side(data: Mapping[str, Any], prefix: str) -> dict[str, Any]:
 
 
 def _tree(
-    own: Observation, reference: Observation, rho: Any
+    own: Observation, reference: Observation, rho: Any, zero: Any
 ) -> tuple[PairEvidence, list[Covariance]]:
     sds = [(own.sd[level], reference.sd[level]) for level in _LEVELS]
     levels = [Covariance(a**2, rho[i] * a * b, b**2) for i, (a, b) in enumerate(sds)]
-    root = Covariance(own.root_variance, 0.0, reference.root_variance)
-    return PairEvidence.of(own.evidence, reference.evidence), [*levels, root]
+    root = Covariance(own.root_variance, zero, reference.root_variance)
+    return PairEvidence.of(own.evidence, reference.evidence, zero), [*levels, root]
 
 
 def _alignment_model(data: Mapping[str, Any]) -> None:
@@ -51,7 +51,7 @@ def _alignment_model(data: Mapping[str, Any]) -> None:
         Observation(_side(data, side), relative_sd[:, i], of_people[i])
         for i, side in enumerate(_SIDES)
     )
-    leaves, levels = _tree(own, reference, rho)
+    leaves, levels = _tree(own, reference, rho, data["zero"])
     of_shifts = nested.log_likelihood(leaves, nested.parents_in(data), levels)
     pm.Potential("scores", own.log_likelihood() + reference.log_likelihood() + of_shifts)
 
@@ -124,7 +124,8 @@ class AlignmentModel(Model):
 
     @cached_property
     def data(self) -> dict[str, np.ndarray]:
-        data = nested.parents_of(self.situations)
+        # Given a literal 0, PyTensor 2 goes on simplifying the graph for over ten minutes.
+        data = nested.parents_of(self.situations) | {"zero": np.array(0.0)}
         for prefix, side in zip(_SIDES, self._sides, strict=True):
             data |= {prefix + k: v for k, v in observation_data(side, self.priors).items()}
         return data
@@ -143,7 +144,7 @@ class AlignmentModel(Model):
             )
             for i, side in enumerate(_SIDES)
         ]
-        leaves, levels = _tree(sides[0], sides[1], parameters["effect_correlation"])
+        leaves, levels = _tree(sides[0], sides[1], parameters["effect_correlation"], 0.0)
         parents = nested.parents_in(self.data)
         situation, factor, _, root = nested.draw(leaves, parents, levels, rng)
         error, mu = np.stack(

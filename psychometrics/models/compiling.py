@@ -48,7 +48,9 @@ class Form:
 
     def pymc_model(self, data: Mapping[str, np.ndarray]) -> pm.Model:
         with pm.Model() as model:
-            self.build({name: pm.Data(name, values) for name, values in data.items()}, *self.sizes)
+            given = {name: pm.Data(name, values) for name, values in _packed(data).items()}
+            numbers = {name: given["numbers"][i] for i, name in enumerate(_numbers_in(data))}
+            self.build(given | numbers, *self.sizes)
         return model
 
     def compiled(self, data: Mapping[str, np.ndarray]) -> Any:
@@ -60,7 +62,9 @@ class Form:
         # nutpie 0.16.8 keys its data by name, and later releases by variable.
         keys = getattr(model, "shared_var_keys", None)
         used = model.shared_data if keys is None else {variable.name for variable in keys}
-        return model.with_data(**{name: values for name, values in data.items() if name in used})
+        return model.with_data(
+            **{name: values for name, values in _packed(data).items() if name in used}
+        )
 
 
 class _CFunction(NamedTuple):
@@ -72,6 +76,17 @@ class _CFunction(NamedTuple):
 class _Variable(NamedTuple):
     name: str
     key: str
+
+
+def _numbers_in(data: Mapping[str, np.ndarray]) -> list[str]:
+    return [name for name, values in data.items() if values.ndim == 0 and values.dtype == float]
+
+
+def _packed(data: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Single numbers travel in one array, as compiling takes longer with each `pm.Data`."""
+    numbers = _numbers_in(data)
+    others = {name: values for name, values in data.items() if name not in numbers}
+    return others | {"numbers": np.array([data[name] for name in numbers])}
 
 
 def _load_or_compile(form: Form, data: Mapping[str, np.ndarray]) -> Any:

@@ -44,15 +44,10 @@ class PairEvidence(NamedTuple):
     second_information: Array
 
     @classmethod
-    def of(cls, first: Evidence, second: Evidence) -> "PairEvidence":
-        """Each respondent's noise is its own."""
-        return cls(
-            first.precision,
-            0 * first.precision,
-            second.precision,
-            first.information,
-            second.information,
-        )
+    def of(cls, first: Evidence, second: Evidence, zero: Array) -> "PairEvidence":
+        """Each respondent's noise is its own, so the cross term is `zero`."""
+        cross = zero * first.precision
+        return cls(first.precision, cross, second.precision, first.information, second.information)
 
     @property
     def _precision(self) -> Covariance:

@@ -18,7 +18,7 @@ SMALL = (
 
 
 @pytest.fixture
-def server(monkeypatch, tmp_path):
+def server(monkeypatch, tmp_path, tmp_path_factory):
     """An empty working folder and cache, with every address pointing at a loopback server."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "EMOTIONBENCH_")) or name.endswith("_API_KEY"):
@@ -27,10 +27,10 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     # Compiled models are the one thing worth sharing with other tests.
     (compiled := cache_folder() / "compiled").mkdir(parents=True, exist_ok=True)
-    (tmp_path / "cache").mkdir()
+    cache = tmp_path_factory.mktemp("cache")
     with suppress(OSError):
-        (tmp_path / "cache" / "compiled").symlink_to(compiled)
-    monkeypatch.setenv("EVOKED_CACHE", str(tmp_path / "cache"))
+        (cache / "compiled").symlink_to(compiled)
+    monkeypatch.setenv("EVOKED_CACHE", str(cache))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with serving() as server:
