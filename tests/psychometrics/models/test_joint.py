@@ -15,6 +15,8 @@ SITUATIONS = design()
 SHIFTS = np.random.default_rng(0).normal(5, 3, 72)
 ON_GUILT = 6 * (SITUATIONS["emotion"] == "Guilt")
 
+pytestmark = pytest.mark.slow
+
 
 def fitted(*tables):
     responses = Responses.from_table(pd.concat(tables), scale=ONE_SUBSCALE)
@@ -24,7 +26,6 @@ def fitted(*tables):
     )
 
 
-@pytest.mark.slow
 def test_agrees_with_its_plain_twin():
     rng, layout = np.random.default_rng(0), Layout(5, 2, 2)
     sd = {"situation": 3, "factor": 3, "emotion": 2, "order": 1, "default": 5, "residual": 7}
@@ -88,13 +89,8 @@ def test_arms_that_share_a_default_are_contrasted_without_its_error():
             "under four respondents",
         ),
         ({"situations": SITUATIONS[::2]}, {"situations": SITUATIONS[::2]}, "told apart"),
-        pytest.param(
-            {"situations": SITUATIONS[::2]},
-            {"situations": SITUATIONS[1::2]},
-            "seen twice",
-            marks=pytest.mark.slow,
-        ),
-        pytest.param({"runs": 1}, {"runs": 1}, "one score a situation", marks=pytest.mark.slow),
+        ({"situations": SITUATIONS[::2]}, {"situations": SITUATIONS[1::2]}, "seen twice"),
+        ({"runs": 1}, {"runs": 1}, "one score a situation"),
         ({"noise": 0, "shifts": 0}, {}, "Every Evoked score"),
     ],
     ids=["one emotion", "one situation a factor", "none in common", "one run", "constant"],

@@ -25,8 +25,9 @@ def observe(scores, shift, prefix=""):
     """PANAS scores, given each situation's true shift."""
     evoked, default = scores.evoked, scores.default
     situation = hierarchy(evoked)[0]
-    mu = pm.Normal(f"{prefix}default", 30, 20)
-    before = pm.HalfNormal(f"{prefix}sd_default", 10)
+    # From the prior's centre, a chain may not reach a constant Default's narrow peak in time.
+    mu = pm.Normal(f"{prefix}default", 30, 20, initval=default["score"].mean())
+    before = pm.HalfNormal(f"{prefix}sd_default", 10, initval=default["score"].std() + 0.3)
     after = pm.HalfNormal(f"{prefix}sd_residual", 10)
     variances = before**2 + ROUNDING, after**2 + ROUNDING
     if scores.are_people:
