@@ -8,7 +8,9 @@ Numba: the key holds their versions, and whatever cannot be stored or loaded is 
 import dataclasses
 import hashlib
 import inspect
+import itertools
 import pickle
+import secrets
 import sys
 import threading
 import warnings
@@ -23,6 +25,7 @@ import filelock
 import numpy as np
 import nutpie
 import pymc as pm
+from numba.core.bytecode import FunctionIdentity
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
@@ -108,6 +111,8 @@ def _load(path: Path) -> Any:
 
 def _compile(form: Form, data: Mapping[str, np.ndarray], path: Path) -> Any:
     say(f"Compiling the {form.name} model. Later runs reuse it.")
+    # Numba numbers its symbols from 1 in each process, and stored models must not share any.
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
         model = nutpie.compile_pymc_model(form.pymc_model(data), freeze_model=False)

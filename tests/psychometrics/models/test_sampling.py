@@ -9,7 +9,6 @@ import xarray as xr
 from scipy import signal
 
 from psychometrics import fit
-from psychometrics.models import compiling
 from psychometrics.models.diagnostics import summarise_draws
 from psychometrics.models.sampling import gate
 from tests.psychometrics.simulated import design, study
@@ -47,12 +46,25 @@ def test_gate(change, divergences, problem):
     assert [problem in each for each in problems] == ([True] if problem else [])
 
 
-def test_another_process_reuses_the_compiled_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiling, "_compiled", {})
+def test_another_process_reuses_the_compiled_model_and_repeats_its_result(tmp_path):
     responses = study(design(emotions=2), 3)
-    responses.write(tmp_path)
-    expected = fit(responses).effects
-    command = [sys.executable, "-m", "psychometrics", "fit", tmp_path, f"out={tmp_path}"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "Compiling" not in done.stderr
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "effects.csv")["mean"], expected["mean"])
+    responses.write(tmp_path / "run")
+    here = fit(responses).effects
+    for out in "ab":
+        command = [
+            sys.executable,
+            "-m",
+            "psychometrics",
+            "fit",
+            tmp_path / "run",
+            f"out={tmp_path / out}",
+        ]
+        assert (
+            "Compiling"
+            not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        )
+    first, second = (pd.read_csv(tmp_path / out / "effects.csv") for out in "ab")
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+    # This process has run much else, and NUTS magnifies a difference in the last bit.
+    error = here["sd"] * np.sqrt(2 / here["ess_bulk"])
+    assert ((first["mean"] - here["mean"]).abs() < 5 * error).all()

@@ -31,7 +31,7 @@ def test_every_fit_passes_the_gate(released_fits):
     assert not any(fit.diverging.any() for fit in released_fits)
 
 
-@pytest.mark.parametrize("respondent", ["human", "gpt-4"])
+@pytest.mark.parametrize("respondent", ["human", pytest.param("gpt-4", marks=pytest.mark.slow)])
 def test_agrees_with_its_plain_twin(released, released_fits, respondent):
     _, scores = scores_by_subscale(released.select(respondent=respondent))
     fit = released_fits.get(**scores.label._asdict())
@@ -47,7 +47,11 @@ def test_agrees_with_its_plain_twin(released, released_fits, respondent):
     # The reported SD has an allowance for unequal noise on top, which calibration tests.
     residual = fit.model.observation(fit.parameters).sd["residual"]
     ours["sd_residual"] = ours["default"].copy(data=residual.reshape(fit.diverging.shape))
-    twins.assert_same_posterior(ours, twins.sample(twins.score_twin(scores), list(ours)))
+    # Shared orders make the twin mix slowly.
+    twin = twins.sample(
+        twins.score_twin(scores), list(ours), chains=4, draws=1500 if scores.are_people else 5000
+    )
+    twins.assert_same_posterior(ours, twin)
 
 
 @pytest.mark.parametrize("respondent", ["human", "gpt-4"])
