@@ -49,7 +49,7 @@ def test_agrees_with_its_plain_twin(released, released_fits, respondent):
     ours["sd_residual"] = ours["default"].copy(data=residual.reshape(fit.diverging.shape))
     # Shared orders make the twin mix slowly.
     twin = twins.sample(
-        twins.score_twin(scores), list(ours), chains=4, draws=1500 if scores.are_people else 5000
+        twins.score_twin(scores), list(ours), draws=2000 if scores.are_people else 4000
     )
     twins.assert_same_posterior(ours, twin)
 

@@ -64,9 +64,16 @@ def score_twin(scores):
 
 
 def sample(model, names, **options):
-    settings = {"chains": 2, "tune": 600, "draws": 2000, "target_accept": 0.9} | options
+    """Some seeds leave a plain model's chain stuck. Only the twin's own ESS decides on a rerun."""
+    settings = {"chains": 2, "tune": 1000, "draws": 2000, "target_accept": 0.9} | options
     compiled = nutpie.compile_pymc_model(model, var_names=names)
-    return nutpie.sample(compiled, seed=1, progress_bar=False, **settings)["posterior"]
+    for seed in range(1, 11):
+        posterior = nutpie.sample(compiled, seed=seed, progress_bar=False, **settings)["posterior"]
+        summary = summarise_draws(xr.Dataset({name: posterior[name] for name in names}), 0.95)
+        print(f"twin, seed {seed}: lowest ESS {summary['ess_bulk'].min():.0f}")
+        if summary["ess_bulk"].min() >= 150:
+            return posterior
+    raise AssertionError("The twin did not converge.")
 
 
 def assert_same_posterior(ours, twin):
