@@ -8,7 +8,7 @@ from psychometrics.checks.moments import Moments, item_table
 from psychometrics.files import DATA, replacing
 from psychometrics.responses import Responses
 from psychometrics.scales import Scale, builtin_scales
-from psychometrics.scores import RELEASED
+from psychometrics.scores import PEOPLE, RELEASED
 
 
 def peoples_moments(scale: Scale) -> dict[str, Moments]:
@@ -28,6 +28,7 @@ def peoples_moments(scale: Scale) -> dict[str, Moments]:
 
 def released_summary() -> pd.DataFrame:
     table = pd.read_csv(DATA / "verdicts.csv", keep_default_na=False)
+    table["against"] = table["against"].replace("human", PEOPLE)
     return table.assign(respondent=table["respondent"] + RELEASED)
 
 
