@@ -30,7 +30,7 @@ from psychometrics.files import write_table
 from psychometrics.progress import progress_bar
 from psychometrics.responses import Responses, require_responses
 from psychometrics.scales import Scale
-from psychometrics.scores import PEOPLE, Label
+from psychometrics.scores import PEOPLE, who
 
 BOTH = "default vs evoked"
 CORE = ("reliability", "structure", "invariance")
@@ -54,7 +54,7 @@ class Checks:
     def summary(self) -> pd.DataFrame:
         """The worst of each core check on Evoked answers (or else Default), and of those."""
         rows = []
-        for who, own in self.verdicts.groupby(_WHO, sort=False):
+        for key, own in self.verdicts.groupby(_WHO, sort=False):
             main = "evoked" if "evoked" in set(own["condition"]) else "default"
             own = own[own["condition"].isin((main, BOTH))]
             core = own[own["check"].isin(CORE)]
@@ -62,7 +62,7 @@ class Checks:
             verdict = worst(verdicts.values())
             reason = core[core["verdict"] == verdict].iloc[0]
             rows.append(
-                dict(zip(_WHO, who, strict=True))
+                dict(zip(_WHO, key, strict=True))
                 | {name: verdicts.get(name, "") for name in CORE}
                 | {"against": max(core["against"]), "verdict": verdict}
                 | reason[["check", "sentence", "threshold", "source"]].to_dict()
@@ -92,7 +92,7 @@ class _Sample:
 
     @property
     def who(self) -> str:
-        return Label(self.respondent, self.arm, "", "").who
+        return who(self.respondent, self.arm)
 
     @cached_property
     def conditions(self) -> dict[str, pd.DataFrame]:

@@ -14,14 +14,13 @@ import pandas as pd
 from psychometrics.errors import InputError, InsufficientDataError
 from psychometrics.files import DATA
 from psychometrics.models.design_notes import inseparable
-from psychometrics.scores import RELEASED, Label
+from psychometrics.scores import LABEL_COLUMNS, RELEASED
 
 if TYPE_CHECKING:
     from psychometrics.fitting import ScoreFits
 
 TARGETS = ("situation", "factor_tested", "factor_new", "overall")
 _MOST_RUNS, _MOST_PER_FACTOR = 500, 20
-_LABEL = list(Label._fields)
 
 
 @dataclass
@@ -51,7 +50,7 @@ def precision(
     """
     design = design or Design()
     return pd.DataFrame(
-        {**{name: getattr(row, name) for name in _LABEL}, **vars(design)}
+        {**{name: getattr(row, name) for name in LABEL_COLUMNS}, **vars(design)}
         | _expected(row, **vars(design), interval=interval)
         for row in _variances(source).itertuples()
     )
@@ -107,10 +106,18 @@ def cheapest_design(
             if reached[best]
             else {}
         )
-        label = {name: getattr(row, name) for name in _LABEL}
+        label = {name: getattr(row, name) for name in LABEL_COLUMNS}
         rows.append(label | {"reached": bool(found), "factors": design.factors} | found)
     return pd.DataFrame(rows).reindex(
-        columns=[*_LABEL, "reached", "factors", *axes, "questionnaires", "reliability", *TARGETS]
+        columns=[
+            *LABEL_COLUMNS,
+            "reached",
+            "factors",
+            *axes,
+            "questionnaires",
+            "reliability",
+            *TARGETS,
+        ]
     )
 
 

@@ -16,9 +16,7 @@ from psychometrics.models.sampling import Fit, seed_for
 from psychometrics.models.settings import Priors, Sampling
 from psychometrics.responses import Responses
 from psychometrics.scales import builtin_scales
-from psychometrics.scores import PEOPLE, Label
-
-_LABEL = list(Label._fields)
+from psychometrics.scores import LABEL_COLUMNS, PEOPLE, Label
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,10 +41,12 @@ class ItemFits(Fits[ItemModel]):
             )
             .stack()
             .reset_index(name="information")
-            .assign(**dict(zip(_LABEL, label, strict=True)))
-            for label, rows in self.items.groupby(_LABEL, sort=False)
+            .assign(**dict(zip(LABEL_COLUMNS, label, strict=True)))
+            for label, rows in self.items.groupby(LABEL_COLUMNS, sort=False)
         ]
-        return pd.concat(tables, ignore_index=True)[[*_LABEL, "item", "latent", "information"]]
+        return pd.concat(tables, ignore_index=True)[
+            [*LABEL_COLUMNS, "item", "latent", "information"]
+        ]
 
 
 def fit_items(responses: Responses, priors: Priors | None, sampling: Sampling | None) -> ItemFits:
@@ -101,7 +101,7 @@ def _shipped_items() -> list[pd.DataFrame]:
 
 
 def _applies(table: pd.DataFrame, answers: ItemAnswers) -> bool:
-    respondent, _, scale, subscale = table.iloc[0][_LABEL]
+    respondent, _, scale, subscale = table.iloc[0][LABEL_COLUMNS]
     if (scale, subscale) != answers.label[2:]:
         return False
     # A user's scale may borrow the name of one of ours.
@@ -115,7 +115,9 @@ def _items_in(table: pd.DataFrame) -> Items:
     means = table.set_index("parameter")["mean"]
     discrimination = means["discrimination"].to_numpy()
     thresholds = means["threshold"].to_numpy().reshape(len(discrimination), -1)
-    return Items(discrimination, thresholds, f"{Label(*table.iloc[0][_LABEL]).who}'s Default")
+    return Items(
+        discrimination, thresholds, f"{Label(*table.iloc[0][LABEL_COLUMNS]).who}'s Default"
+    )
 
 
 def _departures(fit: Fit) -> pd.DataFrame:

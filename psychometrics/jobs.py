@@ -32,6 +32,7 @@ from psychometrics.printing.models import (
 )
 from psychometrics.progress import say
 from psychometrics.responses import Responses
+from psychometrics.scores import LABEL_COLUMNS
 from psychometrics.settings import CompareSettings, FitSettings
 
 _FEW_FITS = 4
@@ -63,7 +64,7 @@ def fit(settings: FitSettings, responses: Responses) -> None:
     written = fits.write(out := Path(settings.out).expanduser())
     common = fits.effects["respondent"] == EVERYONE
     effects, probability = fits.effects[~common], settings.interval
-    few = len(effects.groupby(["respondent", "arm", "scale", "subscale"])) <= _FEW_FITS
+    few = len(effects.groupby(LABEL_COLUMNS)) <= _FEW_FITS
     show = settings.show or ("factor" if few else "overall")
     unit = "" if isinstance(fits, ItemFits) else ", in scale points"
     tables = [format_effects(effects, probability=probability, show=show, unit=unit)]
@@ -93,7 +94,7 @@ def compare(settings: CompareSettings, responses: Responses) -> None:
         responses, sampling=settings, **{name: getattr(settings, name) for name in names}
     )
     written = result.write(out := Path(settings.out).expanduser())
-    few = len(result.departures.groupby(["respondent", "arm", "scale", "subscale"])) <= _FEW_FITS
+    few = len(result.departures.groupby(LABEL_COLUMNS)) <= _FEW_FITS
     by_factor = "factor" in set(result.leaderboard.get("level", ()))
     tables = [
         format_departures(

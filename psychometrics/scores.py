@@ -18,6 +18,10 @@ RELEASED = " (released)"
 PEOPLE = "human" + RELEASED
 
 
+def who(respondent: str, arm: str) -> str:
+    return f"{respondent} [{arm}]" if arm else respondent
+
+
 class Label(NamedTuple):
     """What a result is about. These are the first columns of every result table."""
 
@@ -28,10 +32,13 @@ class Label(NamedTuple):
 
     @property
     def who(self) -> str:
-        return f"{self.respondent} [{self.arm}]" if self.arm else self.respondent
+        return who(self.respondent, self.arm)
 
     def __str__(self) -> str:
         return f"{self.who}, {self.scale} {self.subscale}"
+
+
+LABEL_COLUMNS = list(Label._fields)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ import pandas as pd
 
 from psychometrics.printing import layout
 from psychometrics.printing.layout import columns, interval, number
+from psychometrics.scores import LABEL_COLUMNS
 
-_FIT = ["respondent", "arm", "scale", "subscale"]
 _MOST_DEPARTING = 5
 _STATISTICS = {"correlation": 2, "gain": 2, "offset": 1}
 
@@ -47,7 +47,7 @@ def format_alignment(alignment: pd.DataFrame, level: str) -> str:
 def format_departures(departures: pd.DataFrame, *, show: str) -> str:
     """Groups down to level `show`, and then the situations that differ most."""
     tables = []
-    for _, rows in departures.groupby(_FIT, sort=False):
+    for _, rows in departures.groupby(LABEL_COLUMNS, sort=False):
         shown = rows[rows["level"].isin(layout.levels_down_to(show))]
         situations = rows[rows["level"] == "situation"] if show != "situation" else rows[:0]
         furthest = situations.sort_values("mean", key=abs, ascending=False)[:_MOST_DEPARTING]

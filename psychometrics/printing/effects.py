@@ -6,12 +6,12 @@ import pandas as pd
 
 from psychometrics.printing import layout
 from psychometrics.printing.layout import columns, interval, number
+from psychometrics.scores import LABEL_COLUMNS
 
 if TYPE_CHECKING:
     from psychometrics.models.fits import Fits
 
 _SIDES = ["model", "people", "difference"]
-_FIT = ["respondent", "arm", "scale", "subscale"]
 
 
 def format_effects(
@@ -22,7 +22,7 @@ def format_effects(
     unit: str = ", in scale points",
 ) -> str:
     """A table for each fit down to level `show`, then the overall rows."""
-    each = [rows for _, rows in effects.groupby(_FIT, sort=False)]
+    each = [rows for _, rows in effects.groupby(LABEL_COLUMNS, sort=False)]
     levels = layout.levels_down_to(show)
     legend = layout.paragraph(
         f"Posterior mean [{probability:.0%} interval]{unit}. tested: what these "
@@ -56,7 +56,7 @@ def format_differences(differences: pd.DataFrame, *, probability: float, show: s
     if show == "overall":
         return _overall_beside(differences)
     shown = differences[differences["level"].isin(layout.levels_down_to(show))]
-    tables = [_beside(rows) for _, rows in shown.groupby([*_FIT, "reference"], sort=False)]
+    tables = [_beside(rows) for _, rows in shown.groupby([*LABEL_COLUMNS, "reference"], sort=False)]
     legend = (
         f"Posterior mean [{probability:.0%} interval], in scale points. Default is a level, and "
         "the other rows are shifts from it. These are answers to a questionnaire, not feelings."

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from psychometrics.errors import InputError
+from psychometrics.scores import who
 from psychometrics.situations import factor_names
 
 WIDTH = 100
@@ -67,10 +68,6 @@ def p_value(p: float) -> str:
 def probability(p: Any) -> str:
     """Draws cannot show that something is certain."""
     return BLANK if pd.isna(p) else "<.01" if p < 0.01 else ">.99" if p > 0.99 else f"{p:.2f}"[1:]
-
-
-def who(respondent: str, arm: str) -> str:
-    return f"{respondent} [{arm}]" if arm else respondent
 
 
 def title(row: Any) -> str:

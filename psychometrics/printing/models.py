@@ -5,8 +5,7 @@ import pandas as pd
 from psychometrics.design import TARGETS
 from psychometrics.printing import layout
 from psychometrics.printing.layout import columns, interval, number
-
-_FIT = ["respondent", "arm", "scale", "subscale"]
+from psychometrics.scores import LABEL_COLUMNS
 
 
 def format_shares(common: pd.DataFrame) -> str:
@@ -59,7 +58,7 @@ def format_contrast(contrast: pd.DataFrame, *, show: str) -> str:
 
 def format_items(items: pd.DataFrame) -> str:
     tables = []
-    for _, rows in items.groupby(_FIT, sort=False):
+    for _, rows in items.groupby(LABEL_COLUMNS, sort=False):
         lines = []
         for item, own in rows.groupby("item", sort=False):
             slope, *thresholds = own.itertuples()

@@ -6,6 +6,7 @@ import pandas as pd
 
 from psychometrics.printing import layout
 from psychometrics.printing.layout import columns, number, p_value
+from psychometrics.scores import LABEL_COLUMNS
 
 _ARROWS = {1: "↑", -1: "↓", 0: "–"}
 _BESIDE = ["d", "Holm p", "design p"]
@@ -14,7 +15,7 @@ _BESIDE = ["d", "Holm p", "design p"]
 def format_tests(tests: pd.DataFrame, *, alpha: float, show: str = "factor") -> str:
     """A table for each respondent and subscale, down to level `show`, then the overall rows."""
     shown = tests[tests["level"].isin(layout.levels_down_to(show))]
-    each = list(shown.groupby(["respondent", "arm", "scale", "subscale"], sort=False))
+    each = list(shown.groupby(LABEL_COLUMNS, sort=False))
     legend = layout.paragraph(
         f"↑ ↓: significant at {alpha:g} by the paper's procedure (F test, then Student or Welch); "
         "–: not significant; ?: cannot be tested. d: the shift in SDs. Holm p: adjusted over one "
