@@ -156,6 +156,7 @@ def survey(settings: SurveySettings, inputs: list[Path]) -> None:
       survey.demographics=   true for age, gender and employment, or a YAML file of your own
       survey.attention_check=false  survey.allow_skipping=false
       survey.quota=7         people for each situation
+      survey.quotas=FILE     or a number for each, such as the allocation.csv of evoked design
       survey.release_minutes=30   idle time before a place goes to someone else
       survey.completion_code=     Prolific's; or survey.completion_url= for another address
       survey.require_id=false     true admits only links with PROLIFIC_PID= or id=
@@ -222,6 +223,8 @@ def export(settings: SurveySettings, inputs: list[Path]) -> None:
         print(*export_testing_files(read_responses(*inputs), out), sep="\n")
     elif kind == "qualtrics":
         like = read_responses(*inputs) if inputs else None
+        if settings.survey.quotas:
+            raise InputError("Qualtrics' format cannot hold survey.quotas=. Set them in Qualtrics.")
         shown = study.make_study(settings, like)
         print(*qualtrics.export_qualtrics(shown, out), sep="\n")
         say_caveat(shown.scale)

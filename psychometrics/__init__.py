@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from psychometrics.analysis.fitting import fit
     from psychometrics.analysis.persons import person_effects
     from psychometrics.analysis.refusal import refusals
+    from psychometrics.analysis.standin.predicting import predict
+    from psychometrics.analysis.standin.recruiting import recruitment
     from psychometrics.reporting.writing import report
 
 __all__ = [
@@ -48,10 +50,12 @@ __all__ = [
     "load_scale",
     "person_effects",
     "precision",
+    "predict",
     "predictive_checks",
     "prior_sensitivity",
     "read_responses",
     "read_tasks",
+    "recruitment",
     "refusals",
     "report",
     "score_appraisals",
@@ -66,8 +70,10 @@ _MODULE_OF = {
     "contrast": "analysis.contrasting",
     "fit": "analysis.fitting",
     "person_effects": "analysis.persons",
+    "predict": "analysis.standin.predicting",
     "predictive_checks": "analysis.criticism",
     "prior_sensitivity": "analysis.criticism",
+    "recruitment": "analysis.standin.recruiting",
     "refusals": "analysis.refusal",
     "report": "reporting.writing",
     "score_appraisals": "analysis.appraisal.scoring",

@@ -238,6 +238,8 @@ class SurveyOptions:
     allow_sensitive: bool = False
     quota: int = 7
     """People for each situation."""
+    quotas: str | None = None
+    """A file with a number of people for each situation, in place of `quota`."""
     release_minutes: float = 30
     require_id: bool = False
     completion_code: str | None = None

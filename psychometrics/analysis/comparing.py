@@ -9,11 +9,12 @@ import pandas as pd
 from psychometrics.analysis.checking import check
 from psychometrics.analysis.profiling import Profiles
 from psychometrics.analysis.ranking import standings
+from psychometrics.analysis.reference import references_among
 from psychometrics.analysis.remarks import remarks_on
 from psychometrics.analysis.scale_checks.tables import remarks_from
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import PEOPLE, SAMPLE_COLUMNS, Scored
-from psychometrics.base.errors import InsufficientDataError, unknown_reference
+from psychometrics.base.errors import InsufficientDataError
 from psychometrics.checks.shipped import released_summary
 from psychometrics.models.alignment import AlignmentModel
 from psychometrics.models.departures import departures
@@ -95,7 +96,7 @@ def comparison_of(
     responses = scored.responses
     given, skipped = build_each(summarise, ((each.label, each) for each in scored.samples))
     shipped = [each for each in released_statistics() if any(map(each.is_like, given))]
-    references = _references(reference, given, shipped)
+    references = references_among(reference, given, shipped)
     unlike = responses.unlike_people if references[0].are_people else set()
     others = [each for each in given if each not in references and each.label[:2] not in unlike]
     added = [
@@ -174,27 +175,6 @@ def _scale_checks(
         pd.concat([checked, released_summary()]).drop_duplicates(SAMPLE_COLUMNS),
         on=SAMPLE_COLUMNS,
     )
-
-
-def _references(
-    name: str | None, given: list[Statistics], shipped: list[Statistics]
-) -> list[Statistics]:
-    choices = list(dict.fromkeys(each.label.who for each in [*given, *shipped]))
-    if name is None:
-        people = list(dict.fromkeys(each.label.who for each in given if each.are_people))
-        if len(people) > 1:
-            raise InsufficientDataError(
-                f"There are several samples of people. Give reference= one of: {', '.join(people)}."
-            )
-        name = people[0] if people else PEOPLE
-        if name not in choices:
-            raise InsufficientDataError(
-                "No people answered this scale: the paper's answered only the built-in PANAS. "
-                f"Add your own, or give reference= one of: {', '.join(choices)}."
-            )
-    if name not in choices:
-        raise unknown_reference(name, list(choices))
-    return [each for each in [*given, *shipped] if each.label.who == name]
 
 
 def _perfect(people: Fit[ScoreModel], among: set[str]) -> list[AlignmentModel]:

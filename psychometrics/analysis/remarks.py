@@ -11,6 +11,10 @@ from psychometrics.scales import builtin_scales
 from psychometrics.scales.likeness import is_as_released
 from psychometrics.scales.scale import caveats
 
+CALIBRATED_ON_THE_PAPER = (
+    "The predictions are calibrated on the paper's people, and speak for that population alone. "
+    "For another, add some of its answers as an input."
+)
 _LOOKALIKE = (
     "The scale has the id of a built-in one but other items, anchors or scoring, so it is not set "
     "beside the paper's people or models."

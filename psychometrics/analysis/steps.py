@@ -23,6 +23,7 @@ _OF_COMPARISON = (
     *("alignment", "leaderboard", "ranks", "departures", "alignment_notes", "scale_checks"),
     *("gaps", "profiles"),
 )
+_OF_PREDICTION = ("predictions", "worth", "held_out", "mean_shifts", "prediction_notes")
 _OF_APPRAISALS = ("scores", "differences", "counts", "carebench", "carebench_differences")
 
 
@@ -139,6 +140,20 @@ def _compare(analysis: Analysis) -> None:
     _add_diagnostics(analysis, found.diagnostics)
 
 
+def _predict(analysis: Analysis) -> None:
+    from psychometrics.analysis.standin.pairing import Cast
+    from psychometrics.analysis.standin.predicting import prediction_of
+
+    if analysis.fits is None:
+        raise AbsentError(analysis.absent["effects"])
+    options, cast = analysis.options, Cast.of(analysis.scored, analysis.options.reference)
+    found = prediction_of(
+        analysis.scored, cast, False, options.priors, options.sampling, analysis.fits
+    )
+    analysis.tables |= found.tables
+    _add_diagnostics(analysis, found.diagnostics)
+
+
 def _pair_up(analysis: Analysis) -> None:
     from psychometrics.analysis.pairwise import pairwise
 
@@ -174,6 +189,7 @@ STEPS = (
     Step(on_questionnaires, _fit, (*_OF_FITS, "shares", "agreement", "diagnostics")),
     Step(_on_contrasts, _contrast, ("contrasts",)),
     Step(on_questionnaires, _compare, (*_OF_COMPARISON, "pairs")),
+    Step(on_questionnaires, _predict, _OF_PREDICTION),
     Step(on_questionnaires, _pair_up, ("pairwise",)),
     Step(OnTask("refusal"), _count_refusals, ("refusals",)),
     Step(OnTask("appraisal"), _score_appraisals),

@@ -20,6 +20,8 @@ RELEASED = " (released)"
 PEOPLE = "human" + RELEASED
 NEVER_MOVES, PERFECT = "(never moves)", "(perfect model)"
 """The yardsticks of a leaderboard."""
+NO_MODEL, TOGETHER = "(no model)", "(together)"
+"""Predictions of people's shifts from people alone, and from several models at once."""
 OWN_EMOTION = "own emotion"
 """The contrast of an indirect scale's own emotion with its Default."""
 

@@ -21,6 +21,7 @@ from psychometrics.cli.settings import (
     DesignSettings,
     FitSettings,
     NormsSettings,
+    PredictSettings,
     PublishSettings,
     ReportSettings,
     TTestSettings,
@@ -167,6 +168,32 @@ def compare(settings: CompareSettings, inputs: list[Path]) -> None:
     jobs.compare(settings, _read(settings, inputs))
 
 
+def predict(settings: PredictSettings, inputs: list[Path]) -> None:
+    """Predict people's shifts from a model's, and say how many people it is worth: worth.csv.
+
+    examples:
+      evoked predict outputs/my-run outputs/my-survey
+      evoked predict outputs/my-run show=situation
+      evoked predict "$(evoked fetch)" together=true
+
+    The inputs are a model's run, and any people who answered some of its situations. Without
+    people it calibrates on the paper's. predictions.csv has every situation that the model
+    answered. `evoked design --help` says how to choose whom to recruit.
+
+    settings:
+      reference=      the people's name or path, if there are several samples
+      together=false  true also predicts from all models at once
+      released=false  true adds the paper's seven models
+      show=           the lowest level printed: overall, emotion, factor or situation
+      priors.slope=0.05   the scale of the prior on people's shift per SD of the model's shifts,
+                      as a share of the subscale's range
+      out, interval, draws, tune, chains, seed, priors, prorate and scale are as for fit.
+    """
+    from psychometrics.cli import jobs
+
+    jobs.predict(settings, _read(settings, inputs))
+
+
 def contrast(settings: ContrastSettings, inputs: list[Path]) -> None:
     """Compare an experiment's arms, and test each indirect scale on its emotion: contrasts.csv.
 
@@ -232,12 +259,14 @@ def check(settings: CheckSettings, inputs: list[Path]) -> None:
 
 
 def design(settings: DesignSettings, inputs: list[Path]) -> None:
-    """Print a design's expected precision, and the cheapest design that meets a target.
+    """Print a design's precision and the cheapest one that meets a target, or whom to recruit.
 
     examples:
       evoked design respondent=gpt-4 reliability=0.9
       evoked design respondent=human design.orders=7
       evoked design outputs/my-pilot half_width=2 target=factor_new
+      evoked design outputs/my-run people=60 price=2.50 out=plan
+      evoked design outputs/my-run outputs/my-pilot-survey half_width=4 price=2.50
 
     settings:
       respondent=   one of the paper's respondents; or give a pilot's folder as the input
@@ -247,7 +276,26 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
       half_width=   the largest acceptable half-width of the target's interval, in scale points
       target=factor_tested   or situation, factor_new or overall
       interval, draws, tune, chains, seed, priors, prorate and scale are as for fit.
+
+    With people= or price=, it plans whom to recruit for predict, with the model and without, and
+    writes allocation.csv for survey.quotas=. The inputs are the run, and any people so far.
+      people=       how many you can recruit; or give half_width=
+      price=        per person
+      target=situation   or factor_tested or overall
+      run_cost=     by default, what the run recorded
+      like=         one of the paper's models, which yours is assumed to match until people have
+                    answered; by default gpt-3.5-turbo
+      at_random=true     false chooses which situations get people, which is a little more precise
+                    but voids the prediction-powered guarantee
+      respondent= reference=   which model and which people, if the inputs hold several
+      out=outputs/analysis
     """
+    if settings.people is not None or settings.price is not None:
+        return _recruit(settings, inputs)
+    for name in ("run_cost", "like", "reference", "at_random"):
+        if getattr(settings, name) != getattr(DesignSettings, name):
+            raise InputError(f"{name}= plans whom to recruit, and goes with people= or price=.")
+    settings.target = settings.target or "factor_tested"
     if bool(inputs) == bool(settings.respondent):
         raise InputError(
             "Give either a pilot's folder, or a released respondent as respondent=gpt-4."
@@ -268,6 +316,17 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
     released = table["scale"].unique() if isinstance(source, str) else ()
     doubts = caveats(map(psychometrics.load_scale, released))
     print(layout.blocks(*tables, DESIGN_LEGEND, *map(layout.paragraph, doubts)))
+    return None
+
+
+def _recruit(settings: DesignSettings, inputs: list[Path]) -> None:
+    from psychometrics.cli import jobs
+
+    if settings.reliability is not None or settings.design != DesignSettings().design:
+        raise InputError("reliability= and design.* do not go with people= or price=. Remove them.")
+    if not inputs and not settings.respondent:
+        raise InputError("Give a model's run, or one of the paper's models as respondent=gpt-4.")
+    jobs.recruit(settings, _read(settings, inputs) if inputs else str(settings.respondent))
 
 
 def norms(settings: NormsSettings, inputs: list[Path]) -> None:
@@ -320,8 +379,8 @@ def _respondent_of(path: Path, responses: Responses, scale: str | None) -> str:
     return name
 
 
-_TEXT = ("out", "split", "instrument", "first", "second", "reference", "respondent")
+_TEXT = ("out", "split", "instrument", "first", "second", "reference", "respondent", "like")
 COMMANDS = {
     function.__name__: Command(function, f"analysis_{function.__name__}", _TEXT, past_the_groups)
-    for function in (report, ttest, fit, compare, contrast, check, design, norms, publish)
+    for function in (report, ttest, fit, compare, predict, contrast, check, design, norms, publish)
 }

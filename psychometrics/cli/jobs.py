@@ -7,12 +7,19 @@ from psychometrics.analysis.criticism import compare_levels
 from psychometrics.analysis.item_fitting import ItemFits
 from psychometrics.analysis.joint_fitting import JointFits
 from psychometrics.analysis.persons import person_effects
+from psychometrics.analysis.standin import predicting, recruiting
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import LABEL_COLUMNS
 from psychometrics.base.errors import InputError, NotConvergedError, did_you_mean
 from psychometrics.base.files import writable_folder, write_table
 from psychometrics.base.progress import say
-from psychometrics.cli.settings import CompareSettings, ContrastSettings, FitSettings
+from psychometrics.cli.settings import (
+    CompareSettings,
+    ContrastSettings,
+    DesignSettings,
+    FitSettings,
+    PredictSettings,
+)
 from psychometrics.models.joint import EVERYONE
 from psychometrics.models.sampler.fits import Fits
 from psychometrics.printing import layout
@@ -31,6 +38,7 @@ from psychometrics.printing.models import (
     format_shares,
     format_units,
 )
+from psychometrics.printing.standin import format_mean_shifts, format_plans, format_worth
 
 FEW_FITS = 4
 """Up to this many, each is printed in detail."""
@@ -105,6 +113,37 @@ def compare(settings: CompareSettings, responses: Responses) -> None:
         format_summary(result.scale_checks),
     ]
     _finish(result, tables, written, out)
+
+
+def predict(settings: PredictSettings, responses: Responses) -> None:
+    names = ("reference", "together", "released", "priors", "prorate")
+    out = writable_folder(settings.out, "draws")
+    result = predicting.predict(
+        responses, sampling=settings, **{name: getattr(settings, name) for name in names}
+    )
+    written = result.write(out)
+    show = settings.show or ("emotion" if len(result) <= FEW_FITS else "overall")
+    tables = [
+        format_mean_shifts(result.mean_shifts, result.predictions, show=show),
+        format_worth(result.worth, probability=settings.interval),
+    ]
+    _finish(result, tables, written, out)
+
+
+def recruit(settings: DesignSettings, source: Responses | str) -> None:
+    names = ("half_width", "people", "price", "run_cost", "like", "reference", "at_random")
+    out = writable_folder(settings.out)
+    plan = recruiting.recruitment(
+        source,
+        target=settings.target or "situation",
+        respondent=None if isinstance(source, str) else settings.respondent,
+        sampling=settings,
+        **{name: getattr(settings, name) for name in (*names, "priors", "prorate")},
+    )
+    written = plan.write(out)
+    notes = "\n".join(layout.paragraph(f"- {each}", "  ") for each in plan.notes)
+    print(layout.blocks(format_plans(plan.plans, probability=settings.interval), notes))
+    say(f"Wrote {', '.join(written)} in {out}.")
 
 
 def contrast(settings: ContrastSettings, responses: Responses) -> None:

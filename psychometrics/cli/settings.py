@@ -52,6 +52,13 @@ class CompareSettings(ModelSettings):
 
 
 @dataclass
+class PredictSettings(ModelSettings):
+    reference: str | None = None
+    together: bool = False
+    released: bool = False
+
+
+@dataclass
 class ReportSettings(ModelSettings):
     reference: str | None = None
     released: bool | None = None
@@ -76,7 +83,14 @@ class DesignSettings(ModelSettings):
     design: Design = field(default_factory=Design)
     reliability: float | None = None
     half_width: float | None = None
-    target: str = "factor_tested"
+    target: str | None = None
+    people: int | None = None
+    price: float | None = None
+    """Either of these two asks whom to recruit, and the rest go with them."""
+    run_cost: float | None = None
+    like: str | None = None
+    reference: str | None = None
+    at_random: bool = True
 
 
 @dataclass
@@ -109,6 +123,7 @@ _SCHEMAS = {
     "ttest": TTestSettings,
     "fit": FitSettings,
     "compare": CompareSettings,
+    "predict": PredictSettings,
     "contrast": ContrastSettings,
     "check": CheckSettings,
     "design": DesignSettings,

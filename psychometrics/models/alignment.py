@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
-from scipy import special
 
 from psychometrics.answers.scores import UNNAMED
 from psychometrics.base.errors import InsufficientDataError
@@ -128,7 +127,7 @@ class AlignmentModel(Model):
     def has_pattern(self) -> bool:
         """Whether both sides' situations differ, without which a correlation is only its prior."""
         return all(
-            side.within_df < 1 or _situations_differ(side) for side in (self.own, self.reference)
+            side.within_df < 1 or side.situations_differ for side in (self.own, self.reference)
         )
 
     @cached_property
@@ -233,7 +232,7 @@ class AlignmentModel(Model):
                     f"{side.label.who} has one score a situation, so its noise cannot be told from "
                     "its shifts. How far the correlation is corrected for noise rests on a prior."
                 )
-            elif not _situations_differ(side):
+            elif not side.situations_differ:
                 notes.append(
                     f"The situations of {side.label.who} differ no more than noise would make "
                     "them, so the correlation is the prior's and says nothing."
@@ -250,13 +249,3 @@ class AlignmentModel(Model):
         ]
         sides = [str(ScoreModel(side, self.priors)) for side in (self.own, self.reference)]
         return "\n".join(["\n  ".join(lines), *sides])
-
-
-def _situations_differ(statistics: Statistics) -> bool:
-    """An F test at 0.05 of the situations' observed shifts against the noise within them."""
-    evoked, cross, default = statistics.within_scatter
-    noise = (evoked - 2 * cross + default) / statistics.within_df * statistics.situations["noise"]
-    weights, shifts = 1 / np.maximum(noise.to_numpy(), 1e-12), statistics.observed_shifts
-    df = len(shifts) - 1
-    between = weights @ (shifts - np.average(shifts, weights=weights)) ** 2
-    return bool(special.fdtrc(df, statistics.within_df, between / df) < 0.05)

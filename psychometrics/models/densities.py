@@ -25,10 +25,10 @@ _OF_SIDE = (
 _OF_STUDY = ("factor_df", "heavy_tailed", "spread_scale", "situations_an_emotion")
 _COUNTS = ("sides", "situations", "factors", "emotions", "weights", "standards", "orders")
 _STUDY = np.dtype([(name, float) for name in _OF_STUDY] + [(name, np.int64) for name in _COUNTS])
-_SIDE = np.dtype([(name, float) for name in (*_OF_SIDE, *SDS)])
+SIDE = np.dtype([(name, float) for name in (*_OF_SIDE, *SDS)])
 """The SDs' fields hold their priors' scales."""
-_SITUATION = np.dtype([(name, float) for name in ("evoked_mean", "own_default", "weight")])
-_ORDER = np.dtype([(name, float) for name in ("order_contrast", "order_noise", "order_count")])
+SITUATION = np.dtype([(name, float) for name in ("evoked_mean", "own_default", "weight")])
+ORDER = np.dtype([(name, float) for name in ("order_contrast", "order_noise", "order_count")])
 _NODE = np.dtype([("level", np.int64), ("member", np.int64)])
 """`member` is a situation's emotion, or a factor's number."""
 
@@ -46,18 +46,28 @@ def _inputs(
         "emotion_standard": Parameter(NORMAL, (len(sides), room[1])),
         "relative_spread": Parameter(HALF_NORMAL, (len(sides),)),
     }
-    parents = [*parents_in(data), np.zeros(1, int)]
-    sizes = [len(each) for each in parents]
-    parent = np.concatenate([*map(np.add, parents, np.cumsum(sizes))]).astype(np.int64)
+    sizes, parent = numbered_nodes(data)
     nodes = np.zeros(len(parent), _NODE)
     nodes["level"] = np.repeat(range(4), sizes)
     nodes["member"][: sum(sizes[:2])] = [*data["emotion_of_situation"], *range(sizes[1])]
     orders = max(len(side["order_noise"]) for side in sides)
     counts = (len(sides), *sizes[:3], *room, orders)
     study = np.array([(*(data[name] for name in _OF_STUDY), *counts)], _STUDY)
+    return parameters, [study, *side_records(sides, sizes[0], orders), nodes, parent]
+
+
+def numbered_nodes(data: Data) -> tuple[list[int], np.ndarray]:
+    """The size of each level from the leaves to the root, and the parent of each node."""
+    parents = [*parents_in(data), np.zeros(1, int)]
+    sizes = [len(each) for each in parents]
+    return sizes, np.concatenate([*map(np.add, parents, np.cumsum(sizes))]).astype(np.int64)
+
+
+def side_records(sides: Sequence[Data], situations: int, orders: int) -> list[np.ndarray]:
+    """Each side's `observation_data` as a `SIDE`, and as rows of `SITUATION` and of `ORDER`."""
     numbers = [(*(side[name] for name in _OF_SIDE), *side["prior_scale"]) for side in sides]
-    by_row = _records(sides, _SITUATION, sizes[0]), _records(sides, _ORDER, orders)
-    return parameters, [study, np.array(numbers, _SIDE), *by_row, nodes, parent]
+    by_row = _records(sides, SITUATION, situations), _records(sides, ORDER, orders)
+    return [np.array(numbers, SIDE), *by_row]
 
 
 def _records(sides: Sequence[Data], kind: np.dtype, size: int) -> np.ndarray:
@@ -77,7 +87,7 @@ def _normal(count: float, scatter: float, variance: float) -> tuple[float, float
 
 
 @numba.njit(**FAST_MATH)
-def _observation(side: Any, values: Any, at: int, step: int) -> tuple[float, ...]:
+def observed(side: Any, values: Any, at: int, step: int) -> tuple[float, ...]:
     """A side's parameters are `step` apart in `values`, from `at`."""
     order = values[at + 3 * step] * side.order
     default, residual = values[at + 4 * step] * side.default, values[at + 5 * step] * side.residual
@@ -111,9 +121,9 @@ def _log_likelihood(values: Any, by_value: Any, addresses: Any) -> float:
     study = numba.carray(addresses[1], 1, _STUDY)[0]
     n, leaves = study.sides, study.situations
     size = leaves + study.factors + study.emotions + 1
-    sides = numba.carray(addresses[2], n, _SIDE)
-    situations = numba.carray(addresses[3], n * leaves, _SITUATION)
-    orders = numba.carray(addresses[4], n * study.orders, _ORDER)
+    sides = numba.carray(addresses[2], n, SIDE)
+    situations = numba.carray(addresses[3], n * leaves, SITUATION)
+    orders = numba.carray(addresses[4], n * study.orders, ORDER)
     nodes = numba.carray(addresses[5], size, _NODE)
     parent = numba.carray(addresses[6], size, np.int64)
     rho_at = 7 * n
@@ -134,7 +144,7 @@ def _log_likelihood(values: Any, by_value: Any, addresses: Any) -> float:
     )
     for s in range(n):
         side = sides[s]
-        order, _, _, _, slope, noise, mu_variance, mu = _observation(side, values, s, n)
+        order, _, _, _, slope, noise, mu_variance, mu = observed(side, values, s, n)
         for i in range(leaves):
             row = situations[s * leaves + i]
             estimate[s, i] = row.evoked_mean - mu - slope * (row.own_default - mu)
@@ -207,7 +217,7 @@ def _log_likelihood(values: Any, by_value: Any, addresses: Any) -> float:
             )
         sums = by_variance[size - 1], by_log_precision, by_estimate, by_estimate_and_default
         own_orders = orders[s * study.orders : (s + 1) * study.orders]
-        total += _back_through_observation(sides[s], own_orders, values, s, n, sums, by_value)
+        total += back_through_observation(sides[s], own_orders, values, s, n, sums, by_value)
     return total
 
 
@@ -233,11 +243,11 @@ def _back_through_emotions(
 
 
 @numba.njit(**FAST_MATH)
-def _back_through_observation(
+def back_through_observation(
     side: Any, orders: Any, values: Any, at: int, step: int, sums: Any, by_value: Any
 ) -> float:
     """Gives the terms of `Observation.log_likelihood` that hold no situation's mean."""
-    order, default, residual, default_variance, slope, noise, mu_variance, mu = _observation(
+    order, default, residual, default_variance, slope, noise, mu_variance, mu = observed(
         side, values, at, step
     )
     by_root, by_log_precision, by_estimate, by_estimate_and_default = sums

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from psychometrics.answers.scores import Label, Scores, in_paper_order, with_whole_levels
 from psychometrics.base.errors import InsufficientDataError
@@ -101,6 +102,16 @@ class Statistics:
     def margin(self) -> float:
         """The difference that counts as none, unless a user sets another."""
         return max(self.default_sd, self.step) / 2
+
+    @property
+    def situations_differ(self) -> bool:
+        """An F test at 0.05 of the situations' observed shifts against the noise within them."""
+        evoked, cross, default = self.within_scatter
+        noise = (evoked - 2 * cross + default) / self.within_df * self.situations["noise"]
+        weights, shifts = 1 / np.maximum(noise.to_numpy(), 1e-12), self.observed_shifts
+        df = len(shifts) - 1
+        between = weights @ (shifts - np.average(shifts, weights=weights)) ** 2
+        return bool(special.fdtrc(df, self.within_df, between / df) < 0.05)
 
     def as_modelled(self, priors: Priors) -> "Statistics":
         """The Normal model takes people to vary equally in all situations."""

@@ -31,6 +31,7 @@ from psychometrics.scales.scale import caveats
 _DATA = (
     *("effects", "differences", "alignment", "leaderboard", "gaps", "profiles"),
     *("tests", "check_summary", "verdicts", "item_invariance", "conclusions"),
+    *("worth", "predictions", "held_out"),
 )
 _PRINTED = (
     ("mixtral-8x22b", "negative_affect", "overall", "shift", "NA shift", "+19.3"),
@@ -68,7 +69,7 @@ def _files(analysis: Analysis, claims: Claims) -> Iterator[tuple[str, str | byte
     for name, data in (
         {name: analysis[name] for name in _DATA} | {"claims": cases(judged)}
     ).items():
-        data = with_caveat_column(data, scales)
+        data = with_caveat_column(data.drop(columns="text", errors="ignore"), scales)
         yield f"{name}.csv", data.to_csv(index=False, float_format="%.5g", lineterminator="\n")
 
     indirect = [scale for scale in scales if scale != "panas"]
@@ -76,6 +77,7 @@ def _files(analysis: Analysis, claims: Claims) -> Iterator[tuple[str, str | byte
         "headline": _headline(tables.overall(["panas"], "")),
         "leaderboard": tables.leaderboards()[0],
         "profiles": contents.items.correlations(),
+        "worth": contents.standins.worth(),
         "claims": replace(_verdicts(judged), note=" ".join(caveats(scales.values()))),
         "misprints": _misprints(analysis["tests"]),
         "agreement": tables.agreement_counts(),
@@ -92,6 +94,7 @@ def _files(analysis: Analysis, claims: Claims) -> Iterator[tuple[str, str | byte
     leading = [*contents.glance.figure("panas"), *figures.leaderboard("panas")]
     further = [*figures.forests("panas"), *figures.scatters("panas"), *figures.shares("panas")]
     further += contents.items.figures("panas")
+    further += contents.standins.figures(figures.palette, "panas")
     for figure in (*leading, *further):
         for kind, content in render(figure, ["svg", *["png"] * (figure in leading)]).items():
             yield f"figures/{figure.name}.{kind}", content
@@ -105,6 +108,8 @@ def _files(analysis: Analysis, claims: Claims) -> Iterator[tuple[str, str | byte
         environment.get_template("README.md.jinja").render(
             answer=" ".join([*summary.movement(), *summary.comparison()]),
             cautions=summary.cautions(),
+            standin=contents.standins.introduction(),
+            worths=contents.standins.sentences(),
             sure=f"{SURE:g}",
             unsure=f"{1 - SURE:g}",
             margins=words.listed(
@@ -170,7 +175,7 @@ def _misprints(tests: pd.DataFrame) -> Table:
 def _links(analysis: Analysis, drawn: set[str]) -> Iterator[dict[str, str]]:
     for name in analysis["effects"].query("scale == 'panas'")["respondent"].unique():
         row = {"name": name, "table": file_name("shifts", name, "panas")}
-        for kind in ("shifts", "situations"):
+        for kind in ("shifts", "situations", "held-out"):
             row[kind] = ", ".join(
                 f"[{short}](figures/{figure}.svg)"
                 for of, short in AFFECT.items()

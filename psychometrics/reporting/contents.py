@@ -42,6 +42,7 @@ PARTS = (
     section("leaderboard", "leaderboard", "Who is closest?", Sections.leaderboard, "Closest"),
     section("pairwise", "differences", "Where do they differ?", Sections.pairs, "Differences"),
     section("checks", "scales", "Can the scores be trusted?", Sections.scales, "Trust"),
+    section("worth", "stand-in", "Can a model stand in for people?", Sections.standin, "Stand-in"),
     section("counts", "replies", "What was said?", Sections.replies, "Replies"),
     section("contrasts", "indirect", "Each emotion on its own scale", Sections.indirect),
     section("effects", "shifts", "Shifts by emotion and factor", Sections.shifts),

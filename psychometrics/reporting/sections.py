@@ -17,6 +17,7 @@ from psychometrics.reporting.glance import Glance
 from psychometrics.reporting.invariance import Invariance
 from psychometrics.reporting.profiles import ItemProfiles
 from psychometrics.reporting.replies.pages import pages_of
+from psychometrics.reporting.standin import StandIns
 from psychometrics.reporting.summary import Summary
 from psychometrics.reporting.tables import Tables
 from psychometrics.reporting.words import Names, name_of
@@ -29,6 +30,7 @@ class Sections:
         self.tables = Tables(analysis, self.names)
         self.figures = Figures(analysis, self.names)
         self.items = ItemProfiles(analysis, self.names)
+        self.standins = StandIns(analysis, self.names)
         self.experiments = Experiments(analysis, self.names)
         self.glance = Glance(analysis, self.names, self.figures)
 
@@ -84,6 +86,19 @@ class Sections:
         yield chooser(self.analysis, self.names, self.figures)
         if tables := self.tables.by_emotion():
             yield Folded("Every model's difference from people, by emotion", tables, prints=True)
+
+    def standin(self) -> Iterator[Block]:
+        yield self.standins.introduction()
+        yield Points(self.standins.sentences())
+        yield self.standins.worth()
+        if notes := self.standins.notes():
+            yield Points(notes)
+        yield (
+            "Each point is a situation. Its observed shift is the mean of a few people, adjusted "
+            "for their Default scores, so even perfect predictions would scatter about the line."
+        )
+        yield from self._galleries(partial(self.standins.figures, self.figures.palette))
+        yield Folded("People's mean shifts, as predicted", [self.standins.mean_shifts()])
 
     def replies(self) -> Iterator[Block]:
         pages = pages_of(self.analysis.responses, self.analysis.options.prorate)

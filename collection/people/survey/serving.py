@@ -93,10 +93,10 @@ def _serve(study: Study, store: SurveyStore, files: _Files) -> None:
             "survey.port= or survey.host=."
         ) from None
     address = f"http://{options.host}:{getattr(server, 'effective_port', options.port)}"
-    n = len(study.situations)
+    n = sum(map(bool, study.quotas.values()))
     say(
         f"{study.scale.name} with {n:,} situation{'s' * (n != 1)}, for up to "
-        f"{count_of_people(options.quota * n)}. Ctrl-C stops it.\n"
+        f"{count_of_people(sum(study.quotas.values()))}. Ctrl-C stops it.\n"
         f"Survey:   {address}/\nProgress: {address}/progress?token={store.progress_token}"
     )
     with suppress(ValueError):  # Only the main thread may.

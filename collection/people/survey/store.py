@@ -114,15 +114,16 @@ class SurveyStore:
         return finished, active
 
     def open_situation(self, token: str) -> str | None:
-        """The one that has the fewest people, and among equals one of the emptiest factor."""
+        """Of those below their quota: the emptiest, and among equals that of the emptiest factor."""
         situations, taken = self._study.situations, sum(self.places_taken(), Counter[str]())
-        fewest = min(taken[name] for name in situations)
+        unfilled = [name for name, quota in self._study.quotas.items() if taken[name] < quota]
+        if not unfilled:
+            return None
+        fewest = min(taken[name] for name in unfilled)
         by_factor = Counter[str]()
         for name, each in situations.items():
             by_factor[each.factor] += taken[name]
-        if fewest >= self._study.options.quota:
-            return None
-        emptiest = (name for name in situations if taken[name] == fewest)
+        emptiest = (name for name in unfilled if taken[name] == fewest)
         return min(emptiest, key=lambda n: (by_factor[situations[n].factor], uniform(token, n)))
 
     def admit(self, token: str, recruit: str | None, submission: str | None) -> None:

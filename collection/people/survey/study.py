@@ -11,6 +11,7 @@ from collection.base.seeding import shuffled
 from collection.base.settings import SurveyOptions, SurveySettings
 from collection.materials import situation_sources
 from collection.materials.wording import Wording, our_wording, worded_scale
+from collection.people.survey.quotas import read_quotas
 from psychometrics.answers.response_table import ITEM_COLUMN, KEY_COLUMNS
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.situations import Situation
@@ -50,6 +51,8 @@ class Study:
     scale: Scale
     wording: Wording
     situations: Mapping[str, Situation]
+    quotas: Mapping[str, int]
+    """People for each situation."""
     consent: Sequence[str]
     debrief: Sequence[str]
     support: Sequence[str]
@@ -124,6 +127,9 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
     if options.completion_url and not re.fullmatch(r"https?://\S+", options.completion_url):
         raise InputError("survey.completion_url must be an address that begins with https://.")
     scale, wording, situations = _content_of(like) if like else _content(settings)
+    quotas = {each.id: options.quota for each in situations}
+    if options.quotas:
+        quotas = read_quotas(Path(options.quotas).expanduser(), situations)
     is_sensitive = scale.id == "bdi" or any(map(_SUICIDE.search, scale.items))
     if is_sensitive and not (options.allow_sensitive and options.support):
         raise InputError(
@@ -136,7 +142,8 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
         seed=settings.seed,
         scale=scale,
         wording=wording,
-        situations={each.id: each for each in situations},
+        situations={each.id: each for each in situations if each.id in quotas},
+        quotas=quotas,
         consent=_paragraphs(options.consent),
         debrief=_paragraphs(options.debrief) if options.debrief else [_DEBRIEF],
         support=_paragraphs(options.support) if options.support else [],
@@ -146,10 +153,12 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
 
 def _content(settings: SurveySettings) -> tuple[Scale, Wording, list[Situation]]:
     source = situation_sources.resolve(settings.situations.source)
-    situations = situation_sources.select(
-        situation_sources.load_situations(source),
-        *(settings.emotions, settings.design.per_factor, settings.seed),
-    )
+    situations = situation_sources.load_situations(source)
+    if not settings.survey.quotas:
+        chosen = settings.emotions, settings.design.per_factor, settings.seed
+        situations = situation_sources.select(situations, *chosen)
+    elif settings.emotions:
+        raise InputError("survey.quotas= lists the situations. Remove emotions=, or edit the file.")
     return *worded_scale(settings.scale.source), situations
 
 

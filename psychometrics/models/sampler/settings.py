@@ -25,6 +25,8 @@ class Priors:
     """Scale of the half-normal prior on how much the log situation SD differs between emotions."""
     normal: bool = False
     """Normal factor effects, one situation SD for all emotions, and one residual SD for people."""
+    slope: float = 0.05
+    """Scale of the Cauchy prior on people's shift per SD of a model's shifts, in `predict`."""
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -1,0 +1,1 @@
+"""People's shifts, predicted from a model's."""
