@@ -130,7 +130,7 @@ def plans(studies: int) -> pd.DataFrame:
 
 
 def powered(studies: int) -> pd.DataFrame:
-    """Coverage of the mean of all situations' true shifts, and the width beside the plain mean's."""
+    """Coverage of the situations' mean true shift, and the width beside the plain mean's."""
     rng, rows = np.random.default_rng(19), []
     for total, n in ((25, 5), (40, 10), (175, 20), (175, 60)):
         for name, rho in (MODELS | {"skewed": 0.8}).items():
@@ -210,7 +210,7 @@ def two_people(draws: int = 20) -> pd.DataFrame:
 
 
 def speed(rounds: int = 3) -> pd.DataFrame:
-    """Seconds for each command on the whole release, with nothing kept. The first round compiles."""
+    """Seconds on the whole release, with nothing kept. The first round compiles."""
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for at in range(rounds):

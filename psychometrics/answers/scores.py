@@ -245,6 +245,9 @@ def design_of(sample: Responses) -> pd.DataFrame:
         if situation.text
     }
     rows["text_id"] = rows["situation"].map(text_ids).astype(str).fillna(rows["situation"])
+    # Two situations of one study may have the same text, and still are two.
+    twin = rows.groupby("text_id")["situation"].rank("dense").astype(int) - 1
+    rows["text_id"] = rows["text_id"].mask(twin > 0, rows["text_id"] + "#" + twin.astype(str))
     return in_paper_order(rows)
 
 

@@ -1,4 +1,4 @@
-"""Compile the score and alignment models in another process, while this one asks a model."""
+"""Compile the models of a report in another process, while this one asks a model."""
 
 import subprocess
 import sys
@@ -21,6 +21,9 @@ if __name__ == "__main__":
     from psychometrics.models.norms import released_statistics
     from psychometrics.models.sampler.nuts import prepare
     from psychometrics.models.scores import ScoreModel
+    from psychometrics.models.standin.model import StandInModel
+    from psychometrics.models.statistics import all_situations
 
-    _model = ScoreModel(released_statistics()[0])
-    prepare(_model.form, _model.data)
+    _people = next(each for each in released_statistics() if each.are_people)
+    for _model in (ScoreModel(_people), StandInModel(_people, (), all_situations([_people]))):
+        prepare(_model.form, _model.data)

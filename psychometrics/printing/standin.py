@@ -24,6 +24,7 @@ POWERED_TERMS = (
     "The prediction-powered estimate holds whatever the model says, if the situations with people "
     "were drawn at random. It needs five such situations."
 )
+_ENDS = ("mean", "lower", "upper")
 _OPENING = 80
 """Characters of a situation's text."""
 _OF_USE = 0.1
@@ -70,7 +71,9 @@ def verdict(own: dict[str, Any]) -> str:
     slope = own.get("slope")
     reverse = " with its shifts reversed" * (slope is not None and slope.upper < 0)
     if worth.upper > _TOO_WIDE * worth.lower:
-        return f"better than no model{reverse}, and worth at least {people(worth.lower)} people a situation"
+        return (
+            f"worth at least {people(worth.lower)} people a situation{reverse}, more than no model"
+        )
     return (
         f"worth {_worth_cell(worth)} people a situation{reverse}, which is {people(added.mean)} "
         "more than no model"
@@ -114,7 +117,7 @@ def format_mean_shifts(means: pd.DataFrame, predictions: pd.DataFrame, *, show: 
     """Beside the prediction-powered estimate. Of `(no model)`, only the overall shift is shown."""
     lines = []
     for label, situations in predictions.groupby(LABEL_COLUMNS, sort=False):
-        own = means[(means[LABEL_COLUMNS] == label).all(axis=1)]
+        own = means[(means[LABEL_COLUMNS] == list(label)).all(axis=1)]
         rows = {(row.level, row.name): row for row in own.itertuples()}
         rows |= {("situation", row.situation): row for row in situations.itertuples()}
         places = [
@@ -126,14 +129,14 @@ def format_mean_shifts(means: pd.DataFrame, predictions: pd.DataFrame, *, show: 
         for level, name in dict.fromkeys(places):
             if level in shown and (row := rows.get((level, name))):
                 title = f"  {layout.group_name(level, getattr(row, 'text', '')[:_OPENING] or name)}"
-                powered = (getattr(row, f"ppi_{end}", np.nan) for end in ("mean", "lower", "upper"))
+                mean, lower, upper = (getattr(row, f"ppi_{end}", np.nan) for end in _ENDS)
                 lines.append(
                     [
                         layout.title(row) if level == "overall" else title,
                         f"{row.people:,}",
                         interval(row.mean, row.lower, row.upper, 1, "+")
                         + layout.NOT_CONVERGED * (not row.converged),
-                        interval(*powered, decimals=1, sign="+"),  # type: ignore[misc]
+                        interval(mean, lower, upper, 1, "+"),
                     ]
                 )
     table = columns(["", "people", "predicted", "prediction-powered"], lines)

@@ -196,6 +196,14 @@ def _models(analysis: Analysis, names: Names) -> Iterator[str]:
                 "Gaps between respondents allowed for their shared reference, by the infinitesimal "
                 "jackknife. Two were called tied if their gap's interval included 0."
             )
+    if "worth" in analysis.tables:
+        slope = shares.slope * row.mean_sd / shares.mean
+        yield (
+            "People's shifts, adjusted for their Default, were regressed on each model's, with "
+            f"normal effects of each level and a Cauchy(0, {slope:g}) prior on the "
+            "change per SD of the model's shifts. Predictions were judged by leaving out one "
+            f"{analysis['worth']['left_out'].iloc[0]} at a time."
+        )
     fits = analysis["diagnostics"]
     yield (
         f"Sampling used NUTS (PyMC {used.get('pymc')}, nutpie {used.get('nutpie')}), with "

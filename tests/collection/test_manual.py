@@ -7,12 +7,15 @@ import sys
 import zlib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from collection.__main__ import EVERY_COMMAND
 from psychometrics.base.command_line import main
+from psychometrics.base.files import DATA
 from psychometrics.cli.commands import COMMANDS
 from tests.collection import stories
+from tests.collection.crowd import Visitor
 from tests.collection.loopback import by_item_name, numbered
 from tests.collection.openai_api import OpenAIMock
 from tests.pages import BLOCK, PAGES, examples, not_printed
@@ -58,12 +61,18 @@ def test_every_example_is_run(name):
     assert name in FOLLOWED or not without_exceptions("".join(examples(name, "sh")))
 
 
-def first_lines_of_server(arguments):
+def first_lines_of_server(arguments, visitors=0):
     """On a free port, in a process of its own, since it serves until it is stopped."""
     command = [sys.executable, "-m", "collection", *arguments, "survey.port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            return "".join(process.stderr.readline() for _ in range(3))
+            said = "".join(process.stderr.readline() for _ in range(3))
+            for number in range(visitors):
+                Visitor(int(re.search(r":(\d+)/", said)[1]), f"p{number}").take_part()
+            if visitors:
+                process.terminate()  # It then writes its files.
+                process.communicate(timeout=60)
+            return said
         finally:
             process.kill()
 
@@ -75,15 +84,15 @@ def follow(page, mirror, command, capsys):
     Gives the number of calls that each command made.
     """
 
-    def run(package, arguments):
+    def run(package, arguments, visitors):
         if arguments[0] == "survey":
-            return 0, "", first_lines_of_server(arguments)
+            return 0, "", first_lines_of_server(arguments, visitors)
         if commands := {"evoked": EVERY_COMMAND, "psychometrics": COMMANDS}.get(package):
             return main(package, commands, arguments), *capsys.readouterr()
         done = command(*arguments)
         return done.status, done.out, done.err
 
-    def follow(sampled=False):
+    def follow(sampled=False, visitors=0):
         script = without_exceptions("".join(examples(page, "sh")))
         assert STEP.sub("", script) == ""
         calls, printed = [], []
@@ -93,7 +102,7 @@ def follow(page, mirror, command, capsys):
                 continue
             if fetch := re.search(rf"\$\({PROGRAM} fetch\)", line):
                 line = line.replace(fetch[0], command("fetch").out.strip())
-            status, out, err = run(program.split()[-1], shlex.split(line, comments=True))
+            status, out, err = run(program.split()[-1], shlex.split(line, comments=True), visitors)
             assert status == 0, err
             printed += [out, err]
             calls.append(len(mirror.calls))
@@ -125,6 +134,18 @@ def test_collecting(follow):
 @follows("survey.md")
 def test_survey(follow):
     assert follow() == [0, 0] and Path("people/survey.sqlite").is_file()
+
+
+@pytest.mark.slow
+@follows("stand-in.md")
+def test_standing_in(follow, mirror):
+    texts = pd.read_csv(DATA / "situations.csv").query("emotion in ('Anxiety', 'Guilt')")
+    texts[["emotion", "factor", "text"]].to_csv("vignettes.csv", index=False)
+    mirror.respond = varying
+    assert follow(sampled=True, visitors=60) == [50 + 40 * 10, 0, 0, 0, 0]
+    planned = pd.read_csv("plan/allocation.csv").set_index("text")["people"]
+    found = pd.read_csv("results/predictions.csv").drop_duplicates("text").set_index("text")
+    assert found["people"].to_dict() == planned.to_dict() and planned.sum() == 60
 
 
 @follows("importing.md")

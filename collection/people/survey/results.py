@@ -72,6 +72,8 @@ def _write(study: Study, people: list[Person], settings: SurveySettings, out: Pa
         record = {"respondent": settings.respondent, "scale": study.scale.id, "seed": study.seed}
         record["pages"] = sum(len(person.pages) for person in people)
         options = {name: getattr(study.options, name) for name in _SHARED_OPTIONS}
+        if study.options.quotas:
+            options["quota"] = dict(study.quotas)
         responses = Responses.from_table(
             pd.DataFrame(sample.rows).assign(respondent=settings.respondent),
             scale=study.scale,

@@ -114,7 +114,7 @@ class SurveyStore:
         return finished, active
 
     def open_situation(self, token: str) -> str | None:
-        """Of those below their quota: the emptiest, and among equals that of the emptiest factor."""
+        """The emptiest of those below their quota, and among equals one of the emptiest factor."""
         situations, taken = self._study.situations, sum(self.places_taken(), Counter[str]())
         unfilled = [name for name, quota in self._study.quotas.items() if taken[name] < quota]
         if not unfilled:

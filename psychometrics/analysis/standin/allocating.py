@@ -32,7 +32,7 @@ class Outlook:
     ) -> "Outlook":
         """`variances` has each level, `person` and `default`. The intercept and the slope are left
         to the people, within about `reach` points."""
-        covariance, left_over = np.full([len(situations)] * 2, reach**2), 0.0
+        covariance, left_over = np.full([len(situations)] * 2, reach**2, float), 0.0
         for level in ("emotion", "factor", "text_id"):
             names = situations[level].to_numpy(object)
             left_over += variances.get(level.replace("text_id", "situation"), 0)

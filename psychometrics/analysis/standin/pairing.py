@@ -117,7 +117,8 @@ def standin_models(
         people = cast.people_for(statistics[0])
         return StandInModel(people, own, cast.situations_for(*statistics), priors)
 
-    models, skipped = [], []
+    models: list[StandInModel] = []
+    skipped: list[tuple[Label, str]] = []
     for people in cast.people:
         if not (own := [each for each in predictors if each.statistics.is_like(people)]):
             continue

@@ -170,7 +170,7 @@ def _notes(model: StandInModel, held: HeldOut) -> Iterator[str]:
     if people.label.who == PEOPLE:
         yield CALIBRATED_ON_THE_PAPER
     if unused := people.situations["n"].sum() - model.n.sum():
-        yield f"{unused:,} people are in situations that the model did not answer, and are left out."
+        yield f"{unused:,} people are left out, as the model did not answer their situations."
     if seen.sum() < _FEW_SITUATIONS:
         yield f"Only {seen.sum()} situations have people, so the results rest partly on the priors."
     if people.within_df < _FEW_SITUATIONS / 2:

@@ -119,7 +119,7 @@ def recruitment(
                 | {"people_cost": cost, "run_cost": of_run, "cost": cost + np.nan_to_num(of_run)}
             )
         rows = situations[["situation", "emotion", "factor"]].assign(people=counts, so_far=so_far)
-        allocations.append(rows.assign(text=rows["situation"].map(texts).fillna("")))
+        allocations.append(rows.assign(text=[texts.get(name, "") for name in rows["situation"]]))
     notes = _notes(allocations[0]["people"], at_random, price is not None and np.isnan(spent))
     return Recruitment(pd.DataFrame(plans), allocations[0], allocations[1], [basis, *notes])
 
@@ -203,9 +203,9 @@ def _calibrations(
             )
         own, basis = (
             assumed,
-            f"The plan assumes that {who} is as useful as {like or TYPICAL_MODEL} was in the paper, "
-            "and that your people and situations vary as the paper's did. like= tries another of "
-            "its models. Plan again once some people have answered.",
+            f"The plan assumes that {who} is as useful as {like or TYPICAL_MODEL} was in the "
+            "paper, and that your people and situations vary as the paper's did. like= tries "
+            "another of its models. Plan again once some people have answered.",
         )
     pairs = [
         (cast.people_for(each.statistics), each, cast.situations_for(each.statistics))
@@ -251,7 +251,7 @@ def _spent(source: Responses | str, model: Statistics) -> float:
 
 def _notes(people: pd.Series, at_random: bool, lacks_run_cost: bool) -> Iterator[str]:
     if (people > 0).sum() < FEWEST_SHARED:
-        yield f"predict needs people in at least {FEWEST_SHARED} situations, so recruit more than this."
+        yield f"predict needs people in at least {FEWEST_SHARED} situations. Recruit more."
     if not people.all():
         yield (
             "The situations that get people were drawn at random, so the prediction-powered "

@@ -182,6 +182,6 @@ class StandInModel(Model):
                 for each, scale in zip(self.predictors, self.slope_scales, strict=True)
             ),
             f"  effects ~ Normal(0, SD); each SD ~ HalfNormal({self.priors.level_sd * points:g})",
-            f"Data: {self.n.sum():,} people in {(self.n > 0).sum():,} of {len(self.n):,} situations",
+            f"Data: {self.n.sum():,} people in {(self.n > 0).sum():,} situations",
         ]
         return "\n  ".join([f"Stand-in model of {self.reference.label}", *lines])

@@ -9,7 +9,9 @@ from psychometrics.models.alignment import AlignmentModel
 from psychometrics.models.norms import released_statistics
 from psychometrics.models.sampler import fast
 from psychometrics.models.scores import ScoreModel
-from psychometrics.models.statistics import summarise
+from psychometrics.models.standin.model import StandInModel
+from psychometrics.models.standin.predictor import Predictor
+from psychometrics.models.statistics import all_situations, summarise
 from tests.psychometrics.simulated import design, study
 
 pytestmark = pytest.mark.compiles
@@ -29,6 +31,12 @@ def with_many_factors():
     return summarise(Scored(study(situations, 3)).samples[0])
 
 
+def standing_in(*names):
+    people, models = released("human"), [released(name) for name in names]
+    predictors = [Predictor(each, each.observed_shifts) for each in models]
+    return StandInModel(people, predictors, all_situations([people]), OTHER, hidden=[3, 4])
+
+
 OTHER = Priors(mean=0.3, level_sd=0.2, factor_df=5, emotion_spread=1.2)
 MODELS = {
     "people": lambda: ScoreModel(released("human")),
@@ -39,6 +47,8 @@ MODELS = {
     "more factors than the paper": lambda: ScoreModel(with_many_factors()),
     "against people": lambda: AlignmentModel(released("gpt-4"), released("human"), OTHER),
     "people as own": lambda: AlignmentModel(released("human"), released("llama2-7b")),
+    "no stand-in": standing_in,
+    "two stand-ins": lambda: standing_in("gpt-4", "llama2-13b"),
     "other situations": lambda: AlignmentModel(
         simulated(2, 3), simulated(3, 2), Priors(normal=True)
     ),

@@ -115,7 +115,7 @@ def test_no_kind_of_figure_goes_unchecked(report):
     assert {name.partition("--")[0] for name in report[1]} == {
         *("leaderboard", "overall", "shifts", "situations", "scores", "variance", "loadings"),
         *("contrast", "own-emotion", "robustness", "refusals", "words", "appraisal", "profile"),
-        *("dmacs", "contrasts"),
+        *("dmacs", "contrasts", "held-out"),
     }
 
 
@@ -240,6 +240,17 @@ def test_situations_are_the_plain_mean_shifts(report, figure, colours):
     assert sorted(named) == sorted(own.index)
     np.testing.assert_allclose(points.get_xydata(), np.c_[theirs[named], own[named]], atol=1e-9)
     assert "people" in axes.get_xlabel() and "m [terse]" in axes.get_ylabel()
+    assert to_hex(points.get_color()) == colours["m [terse]"]
+
+
+def test_held_out_predictions(report, tables, figure, colours):
+    rows = tables["held_out"].query("arm == 'terse' and subscale == 'down'").set_index("situation")
+    (axes,) = figure(name := "held-out--m--terse--mood--down").axes
+    (points,) = [line for line in axes.lines if line.get_gid() == "points"]
+    named = [text.partition("\n")[0] for text in report[1][name].hover]
+    assert sorted(named) == sorted(rows.index)
+    np.testing.assert_allclose(points.get_xydata(), rows.loc[named, ["mean", "observed"]])
+    assert "predicted from m [terse]" in axes.get_xlabel() and "observed" in axes.get_ylabel()
     assert to_hex(points.get_color()) == colours["m [terse]"]
 
 
