@@ -1,8 +1,8 @@
 """How well `predict` and its recruiting plans work.
 
-python -m benchmarks.standin [simulated small plans powered quarters two speed] [--studies 200]
+python -m benchmarks.standin [simulated small powered plans quarters two speed] [--studies 200]
 
-The first four are simulated. The others use the release, from EMOTIONBENCH_DIR or `evoked fetch`.
+The first three are simulated. The others use the release, from EMOTIONBENCH_DIR or `evoked fetch`.
 """
 
 import os
@@ -30,7 +30,6 @@ from benchmarks.simulation import (
     people_scores,
     quick_fit,
 )
-from psychometrics.analysis.standin.allocating import Outlook, allocate
 from psychometrics.analysis.standin.powered import powered_mean
 from psychometrics.analysis.standin.worth import worth_of
 from psychometrics.answers.scores import NO_MODEL, Scores
@@ -40,6 +39,7 @@ from psychometrics.models.standin.held_out import held_out
 from psychometrics.models.standin.model import StandInModel
 from psychometrics.models.standin.predictor import Predictor
 from psychometrics.models.statistics import all_situations, summarise
+from psychometrics.printing.standin import verdict
 
 MODELS = {"good": 0.8, "useless": 0.0, "sign-flipped": -0.8}
 """How each simulated model's effects correlate with the people's."""
@@ -89,7 +89,7 @@ def judged_study(layout: Layout, name: str, seed: int) -> dict[str, object]:
         "without people": inside[counts == 0].mean() if (counts == 0).any() else np.nan,
         "held-out means": worth["mean"]["coverage"],
         **{k: worth["lower"][k] <= value <= worth["upper"][k] for k, value in true.items()},
-        "called useful": worth["lower"]["added_worth"] > 0,
+        "called useful": verdict({x.Index: x for x in worth.itertuples()}).startswith("worth"),
         "held-out error / no model's": error / other,
         "error / no model's": _rms(shifts.mean(1) - truth)
         / _rms(alone.posterior["situation_shift"].mean(["chain", "draw"]).to_numpy() - truth),
@@ -102,31 +102,25 @@ def coverage(layout: Layout, studies: int) -> pd.DataFrame:
     return pd.DataFrame(rows).groupby("model", sort=False).mean().T
 
 
-def plans(studies: int) -> pd.DataFrame:
-    """A plan's half-width, from the true SDs, beside that of the intervals that `predict` gives."""
-    rho, table = MODELS["good"], VIGNETTES.table.assign(text_id=lambda rows: rows["situation"])
-    variances = {level: HUMAN[level] ** 2 * (1 - rho**2) for level in _LIKE_PEOPLE}
-    slope = 0.33 * HUMAN["residual"] / HUMAN["default"]
-    variances["person"] = HUMAN["residual"] ** 2 * (1 - 0.33**2)
-    variances["default"] = ((1 - slope) * HUMAN["default"]) ** 2
-
-    def study(job: tuple[int, int]) -> dict[str, float]:
-        rng, targets = np.random.default_rng([18, *job]), np.eye(len(table))
-        outlook = Outlook.of(table, variances, rng.standard_normal(len(table)), 20)
-        nobody, order = np.zeros(len(table), int), list(rng.permutation(len(table)))
-        counts = allocate([outlook], targets, nobody, most=job[0], order=order)
-        truth, people, predictor = simulated_study(VIGNETTES, rho, counts, rng)
-        model = StandInModel(people, [predictor], all_situations([predictor.statistics]))
-        shifts = quick_fit(model, job[1]).posterior["situation_shift"]
-        return {
-            "people": job[0],
-            "planned": 1.96 * outlook.variances(counts, targets).mean() ** 0.5,
-            "given": 1.96 * _rms(shifts.std(["chain", "draw"]).to_numpy()),
-            "1.96 x error": 1.96 * _rms(shifts.mean(["chain", "draw"]).to_numpy() - truth),
-        }
-
-    jobs = [(people, seed) for people in (30, 60, 120, 280) for seed in range(studies // 4)]
-    return pd.DataFrame(in_parallel(study, jobs, "Simulating")).groupby("people").mean()
+def plans(draws: int = 10) -> pd.DataFrame:
+    """A plan for 40 of the paper's situations, carried out with people drawn from the paper's."""
+    shifts, rows = person_shifts(_release()), []
+    people = shifts.drop_duplicates("person")
+    for seed in range(draws):
+        full = people.groupby("factor")["situation"].nunique().loc[lambda sizes: sizes == 5]
+        own = _release().select(factor=list(full.sample(8, random_state=seed).index))
+        for total in (30, 60, 120, 240):
+            plan = psychometrics.recruitment(
+                own.select(respondent="gpt-4"), people=total, like="gpt-4"
+            )
+            drawn = people.sample(frac=1, random_state=seed)
+            quota = drawn["situation"].map(plan.allocation.set_index("situation")["people"])
+            kept = drawn["person"][drawn.groupby("situation").cumcount() < quota]
+            found = psychometrics.predict(with_only(own, kept)).predictions
+            given = found.query("respondent == 'gpt-4'").groupby("subscale")["sd"].agg(_rms)
+            planned = plan.plans.query("respondent == 'gpt-4'").set_index("subscale")["half_width"]
+            rows.append(pd.DataFrame({"people": total, "planned": planned, "given": 1.96 * given}))
+    return pd.concat(rows).groupby(["subscale", "people"]).agg(["mean", "std"])
 
 
 def powered(studies: int) -> pd.DataFrame:
@@ -240,7 +234,7 @@ if __name__ == "__main__":
         200,
         simulated=partial(coverage, PAPER),
         small=partial(coverage, VIGNETTES),
-        plans=plans,
+        plans=lambda _: plans(),
         powered=powered,
         quarters=lambda _: without_each_quarter(_release()),
         two=lambda _: two_people(),

@@ -64,9 +64,9 @@ def verdict(own: dict[str, Any]) -> str:
     worth, added = own["worth"], own["added_worth"]
     if not worth.converged:
         return "no result, as a fit did not converge"
+    if own["error_reduction"].upper < _OF_USE:
+        return f"{'hardly' if added.lower > 0 else 'no'} better than no model"
     if added.lower <= 0:
-        if own["error_reduction"].upper < _OF_USE:
-            return "no better than no model"
         return "not clearly better than no model"
     slope = own.get("slope")
     reverse = " with its shifts reversed" * (slope is not None and slope.upper < 0)

@@ -15,12 +15,15 @@ _REPEATS, _SHARE_OF_REPEATS = 20, 0.25
 class Outlook:
     """One subscale before anyone has answered."""
 
-    covariance: np.ndarray
-    """Of the situations' true shifts."""
+    of_effects: np.ndarray
+    of_line: np.ndarray
+    """These two add up to the covariance of the situations' true shifts."""
     person: float
     """The variance of a person's shift, given their Default."""
     default: float
     """Divided by the number of people, it is the variance of an error that all shifts share."""
+    excess: float = 0.0
+    """Divided by the number of people, it is the share by which unknown SDs widen an interval."""
 
     @classmethod
     def of(
@@ -32,28 +35,33 @@ class Outlook:
     ) -> "Outlook":
         """`variances` has each level, `person` and `default`. The intercept and the slope are left
         to the people, within about `reach` points."""
-        covariance, left_over = np.full([len(situations)] * 2, reach**2, float), 0.0
+        of_effects, left_over = np.zeros([len(situations)] * 2), 0.0
+        of_line = of_effects + reach**2
         for level in ("emotion", "factor", "text_id"):
             names = situations[level].to_numpy(object)
             left_over += variances.get(level.replace("text_id", "situation"), 0)
             # Unlabelled situations may be of any emotion or factor, so each has that variance too.
             if names[0]:
-                covariance += left_over * np.equal.outer(names, names)
+                of_effects += left_over * np.equal.outer(names, names)
                 left_over = 0
         if model_shifts is not None:
             standard = (model_shifts - model_shifts.mean()) / model_shifts.std()
-            covariance += np.outer(standard, standard) * (reach / 4) ** 2
-        return cls(covariance, variances["person"], variances["default"])
+            of_line += np.outer(standard, standard) * (reach / 4) ** 2
+        return cls(of_effects, of_line, variances["person"], variances["default"])
 
     def given(self, people: np.ndarray) -> np.ndarray:
         """The covariance once so many people have answered each situation."""
-        weights = np.diag(people / self.person)
-        return np.linalg.solve(np.eye(len(people)) + self.covariance @ weights, self.covariance)
+        before = self.of_effects + self.of_line
+        return np.linalg.solve(np.eye(len(people)) + before * people / self.person, before)
 
     def variances(self, people: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Of each target: a row of weights on the situations, which sum to 1."""
-        own = ((targets @ self.given(people)) * targets).sum(1)
-        return own + self.default / max(people.sum(), 1)
+        return self.in_full(((targets @ self.given(people)) * targets).sum(1), people.sum())
+
+    def in_full(self, variance: np.ndarray, people: int) -> np.ndarray:
+        """With what `given` leaves out."""
+        people = max(people, 1)
+        return (variance + self.default / people) * (1 + self.excess / people) ** 2
 
 
 def allocate(
@@ -76,7 +84,7 @@ def allocate(
     unopened = [] if order is None else [row for row in reversed(order) if not people[row]]
     for _ in range(most):
         left = [
-            np.vdot(own, targets) / len(targets) + each.default / max(people.sum(), 1)
+            each.in_full(np.vdot(own, targets) / len(targets), people.sum())
             for each, own in zip(outlooks, with_targets, strict=True)
         ]
         if left[worst := int(np.argmax(left))] <= variance:

@@ -73,9 +73,7 @@ class Cast:
 
     def situations_for(self, *models: Statistics) -> pd.DataFrame:
         """Those that all of `models` answered, if a prediction can be calibrated on them."""
-        people, situations = self.people_for(models[0]), all_situations(models)
-        for model in models:
-            situations = situations[situations["text_id"].isin(model.situations["text_id"])]
+        people, situations = self.people_for(models[0]), answered_by_all(models)
         if len(situations) > MOST_SITUATIONS:
             raise InsufficientDataError(
                 f"it has {len(situations):,} situations, and the limit is {MOST_SITUATIONS:,}."
@@ -91,7 +89,14 @@ class Cast:
             )
         for model in models:
             require_movement(model, situations)
-        return situations.reset_index(drop=True)
+        return situations
+
+
+def answered_by_all(models: Sequence[Statistics]) -> pd.DataFrame:
+    situations = all_situations(models)
+    for model in models:
+        situations = situations[situations["text_id"].isin(model.situations["text_id"])]
+    return situations.reset_index(drop=True)
 
 
 def predictors_of(

@@ -1,7 +1,8 @@
 """How many people a precision takes and in which situations, with a model and without it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,13 @@ import pandas as pd
 from scipy import special
 
 from psychometrics.analysis.standin.allocating import MOST_PEOPLE, Outlook, allocate
-from psychometrics.analysis.standin.pairing import FEWEST_SHARED, Cast, predictors_of
+from psychometrics.analysis.standin.pairing import (
+    FEWEST_SHARED,
+    Cast,
+    answered_by_all,
+    predictors_of,
+)
+from psychometrics.analysis.standin.rehearsing import rehearsed_variance
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import NO_MODEL, PEOPLE, RELEASED, Scored
 from psychometrics.base.errors import (
@@ -25,8 +32,8 @@ from psychometrics.models.sampler.fits import fit_each
 from psychometrics.models.sampler.sampling import Fit, seed_for
 from psychometrics.models.sampler.settings import Priors, Sampling, check_settings, sampling_of
 from psychometrics.models.standin.model import StandInModel
-from psychometrics.models.standin.predictor import require_movement
-from psychometrics.models.statistics import Statistics, all_situations
+from psychometrics.models.standin.predictor import Predictor, require_movement
+from psychometrics.models.statistics import Statistics
 
 TYPICAL_MODEL = "gpt-3.5-turbo"
 """The third most useful of the paper's seven, on both subscales."""
@@ -81,7 +88,7 @@ def recruitment(
         else Cast.of(Scored(source, prorate), reference)
     )
     own = _one_model(cast.models, respondent)
-    situations = all_situations(own)
+    situations = answered_by_all(own)
     if len(situations) > _MOST_SITUATIONS:
         raise InputError(
             f"{own[0].label.who} answered {len(situations):,} situations, and a plan takes at most "
@@ -92,16 +99,13 @@ def recruitment(
     rng = np.random.default_rng(seed_for(sampling.seed, "recruitment"))
     order = list(rng.permutation(len(situations))) if at_random else None
     z = special.ndtri((1 + sampling.interval) / 2)
-    wanted, most = ((half_width or 0) / z) ** 2, people or MOST_PEOPLE
+    wanted = ((half_width or 0) / z) ** 2
     spent = _spent(source, own[0]) if run_cost is None else run_cost
     texts = {} if isinstance(source, str) else {k: v.text for k, v in source.situations.items()}
 
     plans, allocations = [], []
     for fits, of_run in ((with_model, spent), (without, 0.0)):
-        outlooks = [_outlook(*each, situations) for each in zip(fits, own, strict=True)]
-        if not people:
-            _require_reachable(outlooks, targets, so_far, wanted, z)
-        counts = allocate(outlooks, targets, so_far, variance=wanted, most=most, order=order)
+        counts, outlooks = _planned(fits, own, situations, so_far, targets, order, wanted, people)
         more = int((counts - so_far).sum())
         cost = np.nan if price is None else more * price
         for model, outlook in zip(own, outlooks, strict=True):
@@ -219,21 +223,59 @@ def _calibrations(
     return fits[: len(own)], fits[len(own) :], basis
 
 
-def _outlook(fit: Fit[StandInModel], model: Statistics, situations: pd.DataFrame) -> Outlook:
-    squares = (fit.posterior[["sd", "person_sd"]] ** 2).mean(["chain", "draw"])
-    variances = squares["sd"].to_series().to_dict()
+def _planned(
+    fits: Sequence[Fit[StandInModel]],
+    own: Sequence[Statistics],
+    situations: pd.DataFrame,
+    so_far: np.ndarray,
+    targets: np.ndarray,
+    order: Sequence[int] | None,
+    wanted: float,
+    people: int | None,
+) -> tuple[np.ndarray, list[Outlook]]:
+    """Allocate, see in rehearsals how much wider the intervals come out, and allocate again."""
+    models = [
+        Predictor(each, each.observed_shifts) if fit.model.predictors else None
+        for fit, each in zip(fits, own, strict=True)
+    ]
+    known = [_outlook(fit, model, situations) for fit, model in zip(fits, models, strict=True)]
+    if not people:
+        _require_reachable(known, targets, so_far, wanted, fits[0].sampling.interval)
+    place = partial(
+        allocate,
+        targets=targets,
+        so_far=so_far,
+        variance=wanted,
+        most=people or MOST_PEOPLE,
+        order=order,
+    )
+    counts = place(known)
+    for _ in range(2 if wanted else 1):
+        outlooks = []
+        for fit, outlook, model in zip(fits, known, models, strict=True):
+            found = rehearsed_variance(fit, outlook, model, situations, counts, targets)
+            wider = (found / outlook.variances(counts, targets).mean()) ** 0.5
+            outlooks.append(replace(outlook, excess=max(wider - 1, 0) * counts.sum()))
+        counts = place(outlooks) if wanted else counts
+    return counts, outlooks
+
+
+def _outlook(fit: Fit[StandInModel], model: Predictor | None, situations: pd.DataFrame) -> Outlook:
+    variances = (fit.posterior["sd"] ** 2).mean(["chain", "draw"]).to_series().to_dict()
     people = fit.model.tree(fit.parameters).people
     variances["default"] = ((1 - people.slope) ** 2 * people.default_variance).mean()
-    shifts = pd.Series(model.observed_shifts, model.situations["text_id"])
-    shifts = shifts.reindex(situations["text_id"]).fillna(shifts.mean()).to_numpy()
-    reach = fit.model.priors.mean * model.range
-    return Outlook.of(situations, variances, shifts if fit.model.predictors else None, reach)
+    shifts = model.on(situations)["true"].to_numpy() if model else None
+    return Outlook.of(situations, variances, shifts, fit.model.priors.mean * fit.model.people.range)
 
 
 def _require_reachable(
-    outlooks: Sequence[Outlook], targets: np.ndarray, so_far: np.ndarray, wanted: float, z: float
+    outlooks: Sequence[Outlook],
+    targets: np.ndarray,
+    so_far: np.ndarray,
+    wanted: float,
+    interval: float,
 ) -> None:
-    most = so_far + MOST_PEOPLE / len(so_far)
+    most, z = so_far + MOST_PEOPLE / len(so_far), special.ndtri((1 + interval) / 2)
     if (best := max(each.variances(most, targets).mean() for each in outlooks)) > wanted:
         raise InputError(
             f"That precision takes over {MOST_PEOPLE:,} people, who would give a half-width of "

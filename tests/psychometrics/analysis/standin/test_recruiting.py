@@ -32,7 +32,7 @@ def test_a_lone_situations_variance_is_the_textbook_one():
 
 def test_unlabelled_situations_differ_by_every_level():
     outlook = Outlook.of(TREE.assign(emotion="", factor=""), VARIANCES, None, reach=0)
-    np.testing.assert_allclose(outlook.covariance, 15 * EACH)
+    np.testing.assert_allclose(outlook.of_effects, 15 * EACH)
 
 
 def test_it_stops_at_the_first_person_who_gives_the_precision():
