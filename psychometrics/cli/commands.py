@@ -279,7 +279,7 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
 
     With people= or price=, it plans whom to recruit for predict, with the model and without, and
     writes allocation.csv for survey.quotas=. The inputs are the run, and any people so far.
-      people=       how many you can recruit; or give half_width=
+      people=       how many you can recruit, each for one situation; or give half_width= and price=
       price=        per person
       target=situation   or factor_tested or overall
       run_cost=     by default, what the run recorded
@@ -315,7 +315,9 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
         tables.append(f"The cheapest design that is precise enough\n{format_designs(cheapest)}")
     released = table["scale"].unique() if isinstance(source, str) else ()
     doubts = caveats(map(psychometrics.load_scale, released))
-    print(layout.blocks(*tables, DESIGN_LEGEND, *map(layout.paragraph, doubts)))
+    hint = "To plan how many people to recruit beside this model, add price= or people=."
+    is_run = bool(inputs) and settings.half_width is not None
+    print(layout.blocks(*tables, DESIGN_LEGEND, *map(layout.paragraph, doubts), hint * is_run))
     return None
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from psychometrics.answers.scores import LABEL_COLUMNS, NO_MODEL, who
@@ -22,9 +21,8 @@ WORTH_TERMS = (
 )
 POWERED_TERMS = (
     "The prediction-powered estimate holds whatever the model says, if the situations with people "
-    "were drawn at random. It needs five such situations."
+    "were drawn at random and each person answered one. It needs five such situations."
 )
-_ENDS = ("mean", "lower", "upper")
 _OPENING = 80
 """Characters of a situation's text."""
 _OF_USE = 0.1
@@ -47,6 +45,13 @@ def _worth_cell(row: Any) -> str:
         return BLANK
     text = people_between(row.mean, row.lower, row.upper)
     return text + layout.NOT_CONVERGED * (not row.converged)
+
+
+def powered_cell(row: Any) -> str:
+    """An estimate that has lost its guarantee is only in the file."""
+    if row.ppi_doubt and pd.notna(row.ppi_mean):
+        return row.ppi_doubt
+    return interval(row.ppi_mean, row.ppi_lower, row.ppi_upper, 1, "+")
 
 
 def by_statistic(worth: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -80,6 +85,14 @@ def verdict(own: dict[str, Any]) -> str:
     )
 
 
+def about_several(worth: pd.DataFrame) -> str:
+    several = worth.query("statistic == 'added_worth'").duplicated(["scale", "subscale"]).any()
+    return (
+        "Each model is judged on its own estimates of the true shifts, so what it adds may not "
+        "equal the difference between two rows."
+    ) * bool(several)
+
+
 def format_worth(worth: pd.DataFrame, *, probability: float) -> str:
     tables: dict[str, list[list[str]]] = {}
     sentences = []
@@ -103,7 +116,7 @@ def format_worth(worth: pd.DataFrame, *, probability: float) -> str:
     legend = (
         f"Each {units} was left out in turn and predicted from the rest. {WORTH_TERMS} raw: its "
         "worth at face value, without calibration. covered: people's means inside their "
-        f"{layout.percent(probability)} predictive intervals."
+        f"{layout.percent(probability)} predictive intervals. {about_several(worth)}"
     )
     return layout.blocks(
         *(f"{layout.paragraph(title)}\n{columns(header, rows)}" for title, rows in tables.items()),
@@ -129,14 +142,13 @@ def format_mean_shifts(means: pd.DataFrame, predictions: pd.DataFrame, *, show: 
         for level, name in dict.fromkeys(places):
             if level in shown and (row := rows.get((level, name))):
                 title = f"  {layout.group_name(level, getattr(row, 'text', '')[:_OPENING] or name)}"
-                mean, lower, upper = (getattr(row, f"ppi_{end}", np.nan) for end in _ENDS)
                 lines.append(
                     [
                         layout.title(row) if level == "overall" else title,
                         f"{row.people:,}",
                         interval(row.mean, row.lower, row.upper, 1, "+")
                         + layout.NOT_CONVERGED * (not row.converged),
-                        interval(mean, lower, upper, 1, "+"),
+                        powered_cell(row) if level != "situation" else BLANK,
                     ]
                 )
     table = columns(["", "people", "predicted", "prediction-powered"], lines)

@@ -31,7 +31,7 @@ from psychometrics.scales.scale import caveats
 _DATA = (
     *("effects", "differences", "alignment", "leaderboard", "gaps", "profiles"),
     *("tests", "check_summary", "verdicts", "item_invariance", "conclusions"),
-    *("worth", "predictions", "held_out"),
+    *("worth", "held_out"),
 )
 _PRINTED = (
     ("mixtral-8x22b", "negative_affect", "overall", "shift", "NA shift", "+19.3"),
@@ -69,7 +69,7 @@ def _files(analysis: Analysis, claims: Claims) -> Iterator[tuple[str, str | byte
     for name, data in (
         {name: analysis[name] for name in _DATA} | {"claims": cases(judged)}
     ).items():
-        data = with_caveat_column(data.drop(columns="text", errors="ignore"), scales)
+        data = with_caveat_column(data, scales)
         yield f"{name}.csv", data.to_csv(index=False, float_format="%.5g", lineterminator="\n")
 
     indirect = [scale for scale in scales if scale != "panas"]

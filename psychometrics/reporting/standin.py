@@ -73,7 +73,8 @@ class StandIns:
             },
             note=f"Posterior mean [{self._interval}]. {standin.WORTH_TERMS} The slope is how far "
             "people's shift moves for each point of the model's. Covered is the share of people's "
-            "means inside their predictive intervals.",
+            "means inside their predictive intervals. "
+            f"{standin.about_several(self.analysis['worth'])}".rstrip(),
         )
 
     def mean_shifts(self) -> Table:
@@ -84,7 +85,11 @@ class StandIns:
             {
                 "people": lambda row: f"{row.people:,}",
                 "predicted": lambda row: estimate(row, sign="+"),
-                "prediction-powered": lambda row: estimate(row, "ppi_", sign="+"),
+                "prediction-powered": lambda row: (
+                    (row.ppi_doubt or estimate(row, "ppi_", sign="+"))
+                    if pd.notna(row.ppi_mean)
+                    else NONE
+                ),
             },
             note=f"Mean [{self._interval}], in scale points. {standin.POWERED_TERMS}",
         )
@@ -123,10 +128,12 @@ class StandIns:
         rows = rows[~rows["note"].isin(self.analysis["notes"]["note"])]
         rows = rows[(rows["respondent"] != NO_MODEL) & (rows["note"] != CALIBRATED_ON_THE_PAPER)]
         rows = rows[rows["scale"].isin(self.analysis["worth"]["scale"])]
-        return [
-            f"{words.listed(list(dict.fromkeys(map(name_of, own.itertuples()))))}: {note}"
-            for note, own in rows.groupby("note", sort=False)
-        ]
+        found = []
+        for note, own in rows.groupby("note", sort=False):
+            names = words.listed(list(dict.fromkeys(map(name_of, own.itertuples()))))
+            scores = set(map(self.names.measure, own.itertuples()))
+            found.append(f"{names}{f', {min(scores)}' * (len(scores) == 1)}: {note}")
+        return found
 
     @property
     def _interval(self) -> str:

@@ -72,6 +72,7 @@ def allocate(
     variance: float = 0.0,
     most: int = MOST_PEOPLE,
     order: Sequence[int] | None = None,
+    fewest_situations: int = 0,
 ) -> np.ndarray:
     """People in each situation, once the targets' mean variance is that low or `most` are added.
 
@@ -87,11 +88,14 @@ def allocate(
             each.in_full(np.vdot(own, targets) / len(targets), people.sum())
             for each, own in zip(outlooks, with_targets, strict=True)
         ]
-        if left[worst := int(np.argmax(left))] <= variance:
+        worst, opened = int(np.argmax(left)), (people > 0).sum()
+        if left[worst] <= variance and opened >= fewest_situations:
             break
         spread = covariances[worst].diagonal() + outlooks[worst].person
         gains, repeats = (with_targets[worst] ** 2).sum(0) / spread, np.maximum(people - 1, 0).sum()
-        if repeats < min(_REPEATS, int(_SHARE_OF_REPEATS * people.sum())):
+        if opened < fewest_situations:
+            gains *= people == 0
+        elif repeats < min(_REPEATS, int(_SHARE_OF_REPEATS * people.sum())):
             gains *= people > 0
         row = int((gains / gains.max()).round(9).argmax())
         if unopened and not people[row]:

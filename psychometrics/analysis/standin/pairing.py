@@ -15,7 +15,7 @@ from psychometrics.models.sampler.sampling import Fit
 from psychometrics.models.sampler.settings import Priors, Sampling
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.standin.model import StandInModel
-from psychometrics.models.standin.predictor import Predictor, require_movement
+from psychometrics.models.standin.predictor import Predictor
 from psychometrics.models.statistics import Statistics, all_situations, summarise
 
 FEWEST_SHARED = 6
@@ -63,7 +63,7 @@ class Cast:
         if all(each.label.who == PEOPLE for each in self.people):
             raise InsufficientDataError(
                 "no people answered this scale: the paper's answered only the built-in PANAS. Add "
-                "your own people's answers as an input."
+                f"people who answered at least {FEWEST_SHARED} of its situations as an input."
             )
         scales = a_few(list(dict.fromkeys(each.label.scale for each in self.people)))
         raise InsufficientDataError(
@@ -87,8 +87,6 @@ class Cast:
                 f"it shares {shared} of its {len(situations):,} situations with "
                 f"{people.label.who}, and a prediction needs {FEWEST_SHARED}. {advice}"
             )
-        for model in models:
-            require_movement(model, situations)
         return situations
 
 
@@ -113,9 +111,16 @@ def predictors_of(
 
 
 def standin_models(
-    cast: Cast, predictors: Sequence[Predictor], together: bool, priors: Priors | None
+    cast: Cast,
+    asked: Sequence[Statistics],
+    predictors: Sequence[Predictor],
+    together: bool,
+    priors: Priors | None,
 ) -> tuple[list[StandInModel], list[tuple[Label, str]]]:
-    """For each subscale: no model, each model, and perhaps all of them. Then what was skipped."""
+    """For each subscale: no model, each model, and perhaps all of them. Then what was skipped.
+
+    `(no model)` has the situations of all that were `asked`, be they predictors or not.
+    """
 
     def model_of(own: Sequence[Predictor]) -> StandInModel:
         statistics = [each.statistics for each in own]
@@ -125,9 +130,10 @@ def standin_models(
     models: list[StandInModel] = []
     skipped: list[tuple[Label, str]] = []
     for people in cast.people:
-        if not (own := [each for each in predictors if each.statistics.is_like(people)]):
+        if not any(map(people.is_like, asked)):
             continue
-        anywhere = all_situations(each.statistics for each in own)
+        own = [each for each in predictors if each.statistics.is_like(people)]
+        anywhere = all_situations(filter(people.is_like, asked))
         models += [StandInModel(people, (), anywhere, priors), *(model_of([x]) for x in own)]
         if together and len(own) > 1:
             label = people.label._replace(respondent=TOGETHER, arm="")

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from psychometrics.analysis.remarks import CALIBRATED_ON_THE_PAPER, remarks_on
+from psychometrics.analysis.remarks import remarks_on
+from psychometrics.analysis.standin import doubts
 from psychometrics.analysis.standin.pairing import Cast, predictors_of, standin_models
 from psychometrics.analysis.standin.powered import powered_mean
 from psychometrics.analysis.standin.worth import held_out_rows, worth_of
 from psychometrics.answers.responses import Responses
-from psychometrics.answers.scores import LABEL_COLUMNS, PEOPLE, Label, Scored, groups
+from psychometrics.answers.scores import LABEL_COLUMNS, Scored, groups
 from psychometrics.base.errors import InputError, InsufficientDataError
 from psychometrics.models.sampler.diagnostics import ESTIMATES
 from psychometrics.models.sampler.fits import Fits, build_each, fit_each, in_parallel
@@ -22,8 +23,7 @@ from psychometrics.models.sampler.settings import Priors, Sampling, check_settin
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.standin.held_out import HeldOut, held_out
 from psychometrics.models.standin.model import StandInModel
-
-_FEW_SITUATIONS = 20
+from psychometrics.models.standin.predictor import moving
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,13 +98,16 @@ def prediction_of(
     fitted: Iterable[Fit[ScoreModel]] = (),
 ) -> Prediction:
     """`fitted` are score fits that need not be made again."""
-    _, unpaired = build_each(
-        cast.situations_for, ((each.label, each) for each in cast.models), allow_none=True
-    )
-    if not (usable := [each for each in cast.models if each.label not in dict(unpaired)]):
-        raise InsufficientDataError("Nothing can be predicted. {}: {}".format(*unpaired[0]))
+    labelled = [(each.label, each) for each in cast.models]
+    _, unpaired = build_each(cast.situations_for, labelled, allow_none=True)
+    paired = [each for each in labelled if each[0] not in dict(unpaired)]
+    usable, still = build_each(moving, paired, allow_none=True)
+    if not usable:
+        raise InsufficientDataError(
+            "Nothing can be predicted. {}: {}".format(*[*still, *unpaired][0])
+        )
     predictors = predictors_of(usable, priors, sampling, fitted)
-    models, apart = standin_models(cast, predictors, together, priors)
+    models, apart = standin_models(cast, [each for _, each in paired], predictors, together, priors)
     baselines = _baselines(models)
     every = list(dict.fromkeys([*models, *baselines.values()]))
     fits = dict(zip(every, fit_each(every, sampling), strict=True))
@@ -116,13 +119,17 @@ def prediction_of(
 
     def judged(model: StandInModel) -> tuple[Fit[StandInModel], pd.DataFrame]:
         without = baselines[model]
-        worth = worth_of(fits[model], held[model], held[without])
+        # A model knows more of the true shifts than the people alone, so the best one judges those.
+        informed = [each for each in models if each.predictors and baselines[each] is model]
+        judge = min(informed, key=lambda each: held[each].squared_distance, default=model)
+        worth = worth_of(fits[model], held[model], held[without], fits[judge])
         sound = {
             "a model's own shifts": all(each.converged for each in model.predictors),
             "the fit without a model": fits[without].converged,
             "the cross-validation": worth["converged"].all(),
         }
-        fit = replace(fits[model], warnings=tuple(_notes(model, held[model])))
+        notes = *doubts.on_the_model(model), *doubts.on_the_test(model, held[model], models)
+        fit = replace(fits[model], warnings=notes)
         if fit.converged and (failed := [f"{k} failed" for k, v in sound.items() if not v]):
             fit = replace(fit, problems=tuple(failed), table=fit.table.assign(converged=False))
         return fit, worth.assign(converged=fit.converged)
@@ -131,13 +138,13 @@ def prediction_of(
     used = {each.label for each in (*usable, *(model.reference for model in models))}
     return Prediction(
         found,
-        (*cast.skipped, *unpaired, *apart),
+        (*cast.skipped, *unpaired, *still, *apart),
         pd.concat(worths, ignore_index=True),
         pd.concat([held_out_rows(fit, held[fit.model]) for fit in found], ignore_index=True),
         {name: each.text for name, each in scored.responses.situations.items()},
         remarks=(
             *(each for each in remarks_on(scored.responses) if each[0] in used),
-            *_on_the_answers(models),
+            *doubts.on_the_answers(models),
         ),
     )
 
@@ -155,51 +162,11 @@ def _baselines(models: Sequence[StandInModel]) -> dict[StandInModel, StandInMode
     return baselines
 
 
-def _on_the_answers(models: Sequence[StandInModel]) -> Iterator[tuple[Label, str]]:
-    samples = [
-        each
-        for model in models
-        for each in (model.reference, *(x.statistics for x in model.predictors))
-    ]
-    for each in {each.label: each for each in samples}.values():
-        yield from ((each.label, note) for note in each.notes)
-
-
-def _notes(model: StandInModel, held: HeldOut) -> Iterator[str]:
-    people, seen = model.reference, model.n > 0
-    if people.label.who == PEOPLE:
-        yield CALIBRATED_ON_THE_PAPER
-    if unused := people.situations["n"].sum() - model.n.sum():
-        yield f"{unused:,} people are left out, as the model did not answer their situations."
-    if seen.sum() < _FEW_SITUATIONS:
-        yield f"Only {seen.sum()} situations have people, so the results rest partly on the priors."
-    if people.within_df < _FEW_SITUATIONS / 2:
-        yield (
-            "Few situations have more than one person, so differences between people can hardly "
-            "be told from differences between situations. Error and worth rest on the priors."
-        )
-    if held.unit == "situation" and "factor" in model.levels:
-        yield (
-            "Too few factors have people to leave out whole ones, so single situations were left "
-            "out. The error in a new factor may be larger."
-        )
-    for each in model.predictors:
-        if each.statistics.within_df >= 1 and not each.statistics.situations_differ:
-            yield f"The shifts of {each.label.who} differ no more than its noise would make them."
-    true = model.shifts("true")
-    slack = true[seen].std(0) / 2
-    beyond = (true < true[seen].min(0) - slack) | (true > true[seen].max(0) + slack)
-    if count := beyond.any(axis=1).sum():
-        yield (
-            f"In {count:,} situations without people, the model's shift is well outside the range "
-            "on which it was calibrated. Those predictions assume that the line goes on."
-        )
-
-
 def _mean_shifts(fit: Fit[StandInModel]) -> Iterator[dict[str, object]]:
     people, summary = fit.model.reference, fit.summary.assign(overall="overall")
     # Unless each person has a Default of their own, all shifts share its error.
     of_default = people.default_sd**2 / people.n_default * (not people.paired)
+    most = people.n_default if people.paired else np.inf
     for level, name, rows in groups(fit.table):
         own = summary[(summary["variable"] == f"{level}_shift") & (summary[level] == name)]
         shifts = rows["observed"].to_numpy(), rows["model_shift"].fillna(0).to_numpy()
@@ -208,7 +175,8 @@ def _mean_shifts(fit: Fit[StandInModel]) -> Iterator[dict[str, object]]:
             **fit.label._asdict(),
             **{"reference": people.label.who, "level": level, "name": name},
             **{"situations": len(rows), "with_people": (rows["people"] > 0).sum()},
-            **{"people": rows["people"].sum(), **own[ESTIMATES].iloc[0]},
+            **{"people": min(rows["people"].sum(), most), **own[ESTIMATES].iloc[0]},
             **{f"ppi_{part}": value for part, value in powered._asdict().items()},
+            "ppi_doubt": doubts.on_the_draw(rows, people),
             "converged": fit.converged,
         }

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from psychometrics.analysis.standin import doubts
 from psychometrics.analysis.standin.allocating import MOST_PEOPLE, Outlook, allocate
 from psychometrics.analysis.standin.pairing import (
     FEWEST_SHARED,
@@ -28,11 +29,11 @@ from psychometrics.base.errors import (
 )
 from psychometrics.base.files import write_table
 from psychometrics.models.norms import released_statistics
-from psychometrics.models.sampler.fits import fit_each
+from psychometrics.models.sampler.fits import build_each, fit_each
 from psychometrics.models.sampler.sampling import Fit, seed_for
 from psychometrics.models.sampler.settings import Priors, Sampling, check_settings, sampling_of
 from psychometrics.models.standin.model import StandInModel
-from psychometrics.models.standin.predictor import Predictor, require_movement
+from psychometrics.models.standin.predictor import Predictor, moving
 from psychometrics.models.statistics import Statistics
 
 TYPICAL_MODEL = "gpt-3.5-turbo"
@@ -75,6 +76,7 @@ def recruitment(
 ) -> Recruitment:
     """Whom to recruit for `predict`: enough for `half_width`, or the best places for `people`.
 
+    Each person answers one situation.
     `source` holds a model's run and any people so far, or names one of the paper's models.
     `price` is per person, and `run_cost` by default what the run recorded. Until people have
     answered its situations, the model is assumed to be as useful as the paper's model `like`.
@@ -87,14 +89,19 @@ def recruitment(
         if isinstance(source, str)
         else Cast.of(Scored(source, prorate), reference)
     )
-    own = _one_model(cast.models, respondent)
-    situations = answered_by_all(own)
-    if len(situations) > _MOST_SITUATIONS:
+    asked = _one_model(cast.models, respondent)
+    situations = answered_by_all(asked)
+    if not FEWEST_SHARED <= len(situations) <= _MOST_SITUATIONS:
         raise InputError(
-            f"{own[0].label.who} answered {len(situations):,} situations, and a plan takes at most "
-            f"{_MOST_SITUATIONS:,}. Plan for a part of them at a time."
+            f"A plan takes {FEWEST_SHARED} to {_MOST_SITUATIONS:,} situations, and "
+            f"{asked[0].label.who} answered {len(situations):,}. Ask it another set."
         )
+    own, still = build_each(moving, ((each.label, each) for each in asked))
     so_far, targets = _people_so_far(cast, own[0], situations), _targets(situations, target)
+    if people and people < (lacking := FEWEST_SHARED - (so_far > 0).sum()):
+        raise InputError(
+            f"predict needs people in {FEWEST_SHARED} situations: give people={lacking} or more."
+        )
     with_model, without, basis = _calibrations(cast, own, like, priors, sampling)
     rng = np.random.default_rng(seed_for(sampling.seed, "recruitment"))
     order = list(rng.permutation(len(situations))) if at_random else None
@@ -124,8 +131,15 @@ def recruitment(
             )
         rows = situations[["situation", "emotion", "factor"]].assign(people=counts, so_far=so_far)
         allocations.append(rows.assign(text=[texts.get(name, "") for name in rows["situation"]]))
-    notes = _notes(allocations[0]["people"], at_random, price is not None and np.isnan(spent))
-    return Recruitment(pd.DataFrame(plans), allocations[0], allocations[1], [basis, *notes])
+    notes = [f"The plan leaves out {label.subscale}: {reason}" for label, reason in still]
+    if with_model[0].model.reference.label.who != PEOPLE:
+        pilot = [fit.model for fit in with_model]
+        notes += [note for _, note in doubts.on_the_answers(pilot)]
+        notes += [note for each in pilot for note in doubts.on_the_model(each)]
+    notes += _notes(allocations[0], at_random, price is not None and np.isnan(spent))
+    return Recruitment(
+        pd.DataFrame(plans), allocations[0], allocations[1], [basis, *dict.fromkeys(notes)]
+    )
 
 
 def _check(
@@ -170,10 +184,7 @@ def _one_model(models: Sequence[Statistics], name: str | None) -> list[Statistic
     scales = list(dict.fromkeys(each.label.scale for each in own))
     if len(scales) > 1 and "panas" not in scales:
         raise InputError(f"A plan is for one scale. Give an input with one of {a_few(scales)}.")
-    own = [each for each in own if len(scales) == 1 or each.label.scale == "panas"]
-    for each in own:
-        require_movement(each, each.situations)
-    return own
+    return [each for each in own if len(scales) == 1 or each.label.scale == "panas"]
 
 
 def _people_so_far(cast: Cast, model: Statistics, situations: pd.DataFrame) -> np.ndarray:
@@ -248,6 +259,7 @@ def _planned(
         variance=wanted,
         most=people or MOST_PEOPLE,
         order=order,
+        fewest_situations=FEWEST_SHARED,
     )
     counts = place(known)
     for _ in range(2 if wanted else 1):
@@ -291,13 +303,12 @@ def _spent(source: Responses | str, model: Statistics) -> float:
     return sum(own) if own and None not in own else np.nan  # type: ignore[arg-type]
 
 
-def _notes(people: pd.Series, at_random: bool, lacks_run_cost: bool) -> Iterator[str]:
-    if (people > 0).sum() < FEWEST_SHARED:
-        yield f"predict needs people in at least {FEWEST_SHARED} situations. Recruit more."
-    if not people.all():
+def _notes(allocation: pd.DataFrame, at_random: bool, lacks_run_cost: bool) -> Iterator[str]:
+    if not allocation["people"].all():
+        so_far = ", if those with people so far were too" * allocation["so_far"].any().item()
         yield (
             "The situations that get people were drawn at random, so the prediction-powered "
-            "estimate holds."
+            f"estimate holds{so_far}."
             if at_random
             else "The situations that get people were chosen, so the prediction-powered estimate "
             "has no guarantee."

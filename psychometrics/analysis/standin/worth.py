@@ -19,13 +19,16 @@ HELD_OUT_COLUMNS = [
 ]
 
 
-def worth_of(fit: Fit[StandInModel], own: HeldOut, without: HeldOut) -> pd.DataFrame:
+def worth_of(
+    fit: Fit[StandInModel], own: HeldOut, without: HeldOut, judge: Fit[StandInModel] | None = None
+) -> pd.DataFrame:
     """`without` are the predictions of the same situations from the same people alone.
 
     An error is a distance from the people's true shifts, so each draw of those gives a draw of it.
-    `observed` is the moment estimate, which takes the people's noise out by subtraction.
+    The draws are `judge`'s, by default `fit`'s own. `observed` is the moment estimate, which takes
+    the people's noise out by subtraction.
     """
-    model, rows, posterior = fit.model, own.table.index, fit.posterior
+    model, rows, posterior = fit.model, own.table.index, (judge or fit).posterior
     truth = posterior["situation_shift"].to_numpy()[..., rows]
     person = posterior["sd"].sel(component="person").to_numpy() ** 2
     predictions = {"": own.table["mean"], "without": without.table["mean"]}
@@ -44,6 +47,10 @@ def worth_of(fit: Fit[StandInModel], own: HeldOut, without: HeldOut) -> pd.DataF
     summary = summarise_draws(dataset, fit.sampling.interval)
     converged = own.converged and without.converged and not gate(summary, 0)
     observed = _merits(moments, person.mean(), bool(model.predictors))
+    # A draw of the error near 0 would carry off the mean of its inverse square.
+    typical = {name: np.mean(values**0.5) ** 2 for name, values in squared.items()}
+    central = _merits(typical, np.mean(person**0.5) ** 2, bool(model.predictors))
+    summary["mean"] = summary["variable"].map(central).fillna(summary["mean"]).astype(float)
     summary["observed"] = summary["variable"].map(observed)
     table = pd.concat([summary, _coverage(own.table, fit.sampling.interval)], ignore_index=True)
     return table.rename(columns={"variable": "statistic"}).assign(

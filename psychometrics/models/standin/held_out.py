@@ -31,6 +31,10 @@ class HeldOut(NamedTuple):
     """What was left out at a time: `factor` or `situation`."""
     converged: bool
 
+    @property
+    def squared_distance(self) -> float:
+        return float(((self.table["observed"] - self.table["mean"]) ** 2).mean())
+
 
 class _Unseen(NamedTuple):
     """Given each draw of the parameters, and the people outside each situation's fold."""

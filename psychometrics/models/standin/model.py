@@ -107,7 +107,8 @@ class StandInModel(Model):
     def slope_scales(self) -> np.ndarray:
         """Of each slope's prior. Several predictors share what one may explain."""
         points = self.priors.slope * self.people.range / max(len(self.predictors), 1) ** 0.5
-        return points / self.shifts("true").std(0)
+        # Among the situations that several share, one of them may not move.
+        return points / np.maximum(self.shifts("true").std(0), 1e-3 * self.people.step)
 
     @cached_property
     def data(self) -> dict[str, np.ndarray]:

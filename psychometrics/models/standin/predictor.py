@@ -37,10 +37,11 @@ class Predictor:
         ]
 
 
-def require_movement(model: Statistics, situations: pd.DataFrame) -> None:
-    among = model.situations["text_id"].isin(situations["text_id"])
-    if np.ptp(shifts := model.observed_shifts[among]) < 1e-9:
+def moving(model: Statistics) -> Statistics:
+    """Refuses a model whose shifts can predict nothing."""
+    if np.ptp(shifts := model.observed_shifts) < 1e-9:
         raise InsufficientDataError(
-            f"the shift of {model.label.who} is {shifts[0]:+z.1f} in every situation, so it says "
-            "nothing about how situations differ. Look at its replies, or ask another model."
+            f"its shift is {shifts[0]:+z.1f} in every situation, so it says nothing about how "
+            "situations differ. Look at its replies, or ask another model."
         )
+    return model

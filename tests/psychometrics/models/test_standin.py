@@ -29,7 +29,7 @@ def twin(people, shifts):
         true = pm.Normal("a", 0, 20) + ((shifts - shifts.mean(0)) * slope).sum(1)
         sd = pm.HalfNormal("sd", 5, shape=3)
         for i, member in enumerate((np.arange(len(shifts)), factor, emotion)):
-            true += sd[i] * pm.Normal(f"effect{i}", shape=member.max() + 1)[member]
+            true += sd[i] * pm.Normal(f"effect{i}", shape=len(set(member)))[member]
         pm.Deterministic("situation_shift", true)
         mu, before, after = pm.Normal("mu", 30, 20), *pm.HalfNormal("residual", 10, shape=2)
         covariance = pm.Uniform("correlation", -1, 1) * before * after

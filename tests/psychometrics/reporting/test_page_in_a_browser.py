@@ -218,7 +218,7 @@ def test_it_is_whole_and_accessible_and_its_links_lead_somewhere(report, reader)
     files = re.findall(r'<a href="([^#"]+)"', report.path.read_text("utf-8"))
     assert len(files) > 50 and all((report.path.parent / each).is_file() for each in files)
     hints = "return [...document.querySelectorAll('use title')].map(each => each.textContent[0])"
-    assert len(first_letters := browser.execute_script(hints)) == 4 * 175
+    assert len(first_letters := browser.execute_script(hints)) == 2 * 4 * 175
     assert "\n" not in first_letters
 
 

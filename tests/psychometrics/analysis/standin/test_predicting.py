@@ -10,7 +10,7 @@ import psychometrics
 from benchmarks import standin as benchmark
 from psychometrics import InputError, InsufficientDataError, Responses, Situation
 from psychometrics.analysis.remarks import CALIBRATED_ON_THE_PAPER
-from psychometrics.printing.standin import by_statistic, verdict
+from psychometrics.printing.standin import by_statistic, powered_cell, verdict
 from tests.psychometrics.analysis.standin.conftest import (
     ASKED,
     MODELS,
@@ -20,7 +20,7 @@ from tests.psychometrics.analysis.standin.conftest import (
     people_rows,
     together,
 )
-from tests.psychometrics.simulated import ONE_SUBSCALE, design, study, study_table
+from tests.psychometrics.simulated import ONE_SUBSCALE, PANAS, design, study, study_table
 
 compiles = pytest.mark.compiles
 
@@ -101,6 +101,7 @@ def test_a_model_of_some_situations_is_judged_against_the_same_people():
         *(merits(each, "good")[["mean"]] for each in (some, both)), rtol=0.1, atol=0.05
     )
     assert set(merits(both, "good")["n"]) == {18} and set(merits(both, "(no model)")["n"]) == {36}
+    assert any("tested on 18 of the 36" in note for note in both.notes["note"])
     assert any("108 people are left out" in note for note in some.notes["note"])
 
 
@@ -130,6 +131,38 @@ def test_two_situations_with_one_text_are_both_predicted():
     assert list(rows["text"]) == [each.text for each in texts] and rows["people"].sum() == 216
 
 
+@compiles
+def test_the_worth_table_adds_up():
+    found = psychometrics.predict(together(people_rows(each=2), model_rows("good")))
+    own, without = (merits(found, name)["mean"] for name in ("good", "(no model)"))
+    assert own["worth"] == pytest.approx((own["person_sd"] / own["error"]) ** 2)
+    assert own["added_worth"] == pytest.approx(own["worth"] - without["worth"])
+    assert own["error_reduction"] == pytest.approx(1 - own["error"] / without["error"])
+
+
+@compiles
+def test_the_guarantee_is_withdrawn_where_it_plainly_fails(found):
+    assert set(found.mean_shifts["ppi_doubt"]) == {""}
+    angry = people_rows((SITUATIONS["emotion"] == "Anger").to_numpy())
+    means = psychometrics.predict(together(angry, model_rows("good"))).mean_shifts
+    assert powered_cell(next(means.itertuples())) == "not at random"
+    assert set(means.query("name == 'Anger'")["ppi_doubt"]) == {""}
+    few = people_rows().assign(person=lambda rows: rows["person"].str[-1])
+    few = few[(few["condition"] == "evoked") | ~few["person"].duplicated()]
+    means = psychometrics.predict(together(few, model_rows("good"))).mean_shifts
+    assert set(means["ppi_doubt"]) == {"people repeat"} and means["people"].max() == 10
+
+
+@compiles
+def test_a_subscale_on_which_the_model_is_still_is_predicted_from_the_people():
+    model = model_rows("good").assign(**{f"i{n}": 3 for n in PANAS.subscales["positive_affect"]})
+    answers = Responses.from_table(pd.concat([people_rows(), model], ignore_index=True))
+    found = psychometrics.predict(answers)
+    assert set(found.worth.query("subscale == 'positive_affect'")["respondent"]) == {"(no model)"}
+    plan = psychometrics.recruitment(answers, people=10)
+    assert any("leaves out positive_affect" in note for note in plan.notes)
+
+
 def constant_model():
     return study_table(SITUATIONS, 3, noise=0, name="still")
 
@@ -142,7 +175,10 @@ def constant_model():
             lambda: [people_rows(SITUATIONS.index < 5), model_rows("good")],
             "shares 5 of its 48 situations with people, and a prediction needs 6",
         ),
-        (lambda: [people_rows(), constant_model()], r"still is \+3.0 in every situation"),
+        (
+            lambda: [people_rows(), constant_model()],
+            r"still, .*: its shift is \+3.0 in every situation",
+        ),
         (
             lambda: [people_rows().query("condition == 'evoked'"), model_rows("good")],
             "The answers of people, .* cannot be used: no Default",

@@ -49,6 +49,11 @@ def test_it_finds_the_best_of_all_allocations_after_an_uneven_pilot():
     assert list(allocate([outlook], np.eye(4), pilot, most=8)) == list(best)
 
 
+def test_any_precision_takes_the_situations_that_predict_needs():
+    outlook = Outlook.of(TREE, VARIANCES, TRUTH, 20)
+    assert (allocate([outlook], EACH, NOBODY, variance=900, fewest_situations=6) > 0).sum() == 6
+
+
 def test_few_people_go_to_situations_in_the_given_order_and_some_share_one():
     order = list(np.random.default_rng(0).permutation(len(TREE)))
     people = allocate([Outlook.of(TREE, VARIANCES, TRUTH, 20)], EACH, NOBODY, most=32, order=order)
@@ -91,7 +96,7 @@ def test_without_people_the_command_says_what_it_assumes(command):
         assert "150.00" in out and "recorded no cost" in out
         widths[like] = pd.read_csv("p/plans.csv")["half_width"].to_numpy()
     assert pd.read_csv("p/allocation.csv")["people"].sum() == 60
-    assert widths["gpt-4"][1] < widths["llama3.1-8b"][1] < widths["gpt-4"][3]
+    assert widths["gpt-4"][1] < min(widths["llama3.1-8b"][1], widths["gpt-4"][3])
 
 
 @compiles
@@ -106,6 +111,7 @@ def test_a_precision_out_of_reach_is_refused():
         (["price=2"], "Give a model's run"),
         (["respondent=gpt-4", "price=2"], "Give people=, .* or half_width="),
         (["respondent=gpt-4", "people=0"], "people must be a whole number from 1"),
+        (["respondent=gpt-4", "people=5"], "give people=6 or more"),
         (["respondent=gpt-4", "people=9", "price=-1"], "price is an amount of money"),
         (["respondent=human", "people=9"], "not one of the paper's models"),
         (["respondent=gpt-4", "people=9", "target=factor_new"], "For recruiting, target must be"),
