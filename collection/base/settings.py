@@ -116,6 +116,13 @@ class Arm:
     """Whether to set it beside people. By default, unless it has a persona or mild situations."""
     varies: str | None = None
     """Names the source of variance that it stands for, in a test of robustness."""
+    levels: dict[str, str] = field(default_factory=dict)
+    """In a crossed experiment, its level of each factor."""
+    temperature: float | None = None
+
+    @property
+    def changes_parameters(self) -> bool:
+        return self.temperature is not None
 
 
 @dataclass

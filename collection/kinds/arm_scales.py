@@ -70,7 +70,8 @@ class ArmScales:
 
 
 def _changes_default(arm: Arm) -> bool:
-    return any((arm.system, arm.instruction, arm.reverse_scale, arm.items_per_prompt, arm.model))
+    of_prompt = arm.system, arm.instruction, arm.reverse_scale, arm.items_per_prompt
+    return any((*of_prompt, arm.model, arm.levels, arm.changes_parameters))
 
 
 def as_shown(scale: Scale, whose: str = "the scale's") -> dict[str, object]:

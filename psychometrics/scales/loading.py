@@ -19,6 +19,7 @@ from psychometrics.base.yaml_files import (
     with_known_keys,
 )
 from psychometrics.scales.scale import Scale
+from psychometrics.scales.translations import definition_in
 
 _DEFINITIONS = Path(__file__).parent / "definitions"
 MAX_ITEMS = 1000
@@ -73,7 +74,7 @@ def load_scale(source: str | Path | Scale) -> Scale:
             f"scale={source} is neither a file nor a built-in scale "
             f"({', '.join(builtin_scales())}).{did_you_mean(source, builtin_scales())}"
         )
-    return scale_from_dict(read_yaml(path), source=str(path), default_id=path.stem)
+    return scale_from_dict(definition_in(path, load_scale), source=str(path), default_id=path.stem)
 
 
 def scale_from_dict(definition: Any, *, source: str, default_id: str = "") -> Scale:
@@ -131,7 +132,15 @@ def _checked(definition: Any, default_id: str) -> Scale:
         raise InputError("opposites is a list of pairs, such as [[1, 4], [2, 3]].")
     texts = {
         key: as_text(given.get(key, ""), key)
-        for key in ("instruction", "emotion", "citation", "terms", "caveat")
+        for key in (
+            "instruction",
+            "emotion",
+            "citation",
+            "terms",
+            "caveat",
+            "translates",
+            "language",
+        )
     }
     scale_id = as_text(given.get("id") or default_id, "id").lower()
     return Scale(
@@ -147,6 +156,7 @@ def _checked(definition: Any, default_id: str) -> Scale:
         anchors=anchors,
         opposites=opposites,
         facets=facets,
+        words=as_mapping(given.get("words"), "words"),
         **texts,
     )
 

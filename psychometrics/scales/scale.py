@@ -39,6 +39,11 @@ class Scale:
     """What a researcher must know before trusting its scores. Respondents never see it."""
     facets: Mapping[str, tuple[int, ...]] = field(default_factory=dict, compare=False)
     """Groups of items that are narrower than the subscales. Only the structure check uses them."""
+    translates: str = ""
+    """The id of the scale of which this is a translation."""
+    language: str = ""
+    words: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The rest of a prompt in the scale's language, such as its introduction."""
 
     @property
     def columns(self) -> list[str]:
@@ -105,6 +110,7 @@ class Scale:
         from psychometrics.scales.likeness import shipped_facets  # It imports this module.
 
         unset = {"caveat": not self.caveat, "facets": self.facets in ({}, shipped_facets(self))}
+        unset |= {name: not getattr(self, name) for name in ("translates", "language", "words")}
         return {name: value for name, value in asdict(self).items() if not unset.get(name)}
 
 

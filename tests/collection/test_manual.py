@@ -32,11 +32,15 @@ NOT_FOLLOWED = {
     rf"{PROGRAM} .* out=outputs/finetune/": "a template of the commands that finetune prints",
 }
 """Commands that the tests below do not run, and why."""
-FOLLOWED = set()
+FOLLOWED = {
+    page
+    for path in Path(__file__).parents[1].rglob("test_*.py")
+    for pages in re.findall(r"^@follows\((.+)\)", path.read_text("utf-8"), re.MULTILINE)
+    for page in re.findall(r'"(.+?)"', pages)
+}
 
 
 def follows(*pages):
-    FOLLOWED.update(pages)
     return pytest.mark.parametrize("page", pages)
 
 
