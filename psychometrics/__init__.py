@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from psychometrics.analysis.fitting import fit
     from psychometrics.analysis.persons import person_effects
     from psychometrics.analysis.refusal import refusals
+    from psychometrics.analysis.regression.regressing import regress
     from psychometrics.analysis.standin.predicting import predict
     from psychometrics.analysis.standin.recruiting import recruitment
     from psychometrics.reporting.writing import report
@@ -57,6 +58,7 @@ __all__ = [
     "read_tasks",
     "recruitment",
     "refusals",
+    "regress",
     "report",
     "score_appraisals",
     "ttest",
@@ -75,6 +77,7 @@ _MODULE_OF = {
     "prior_sensitivity": "analysis.criticism",
     "recruitment": "analysis.standin.recruiting",
     "refusals": "analysis.refusal",
+    "regress": "analysis.regression.regressing",
     "report": "reporting.writing",
     "score_appraisals": "analysis.appraisal.scoring",
     "ttest": "analysis.classical",

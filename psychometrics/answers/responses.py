@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from psychometrics.answers.covariates import as_labels
 from psychometrics.answers.response_table import KEY_COLUMNS, checked_table, item_columns
 from psychometrics.answers.run_folders import tally, write_with_record
 from psychometrics.answers.situations import Situation
@@ -140,14 +141,7 @@ class Responses:
                 f"There is no column {column!r} to split by.{did_you_mean(column, own)} "
                 f"There are: {', '.join(own) or 'none'}."
             )
-        old, given = self.table["respondent"], self.table[column]
-        values = given.astype(str).mask(given.isna(), "").str.strip()
-        # One blank makes a column of whole numbers decimal.
-        values = values.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-        # The last two are Prolific's. "None" may well be an answer.
-        blank = "n/?a|#n/a|<na>|nan|null|not given|data_expired|consent_revoked"
-        values = values.mask(values.str.fullmatch(f"(?:{blank})", case=False), "")
-        values = values.groupby(values.str.casefold()).transform("first")
+        old, values = self.table["respondent"], as_labels(self.table[column])
         has_groups = (values != "").groupby(old).transform("any")
         new = old.mask(has_groups, old + " (" + values.replace("", "not given") + ")")
         if new[has_groups].nunique() > _MOST_GROUPS:
@@ -195,10 +189,13 @@ class Responses:
         return self._with_rows(self.table.iloc[positions])
 
     def scores(self, *, prorate: float = 0.0) -> pd.DataFrame:
-        """One row per questionnaire and subscale. `prorate` is as in `Scale.score`."""
+        """One row per questionnaire and subscale, with its covariates last.
+
+        `prorate` is as in `Scale.score`.
+        """
         from psychometrics.answers.scores import Scored  # It imports this module.
 
-        return Scored(self, prorate).rows[[*KEY_COLUMNS, "subscale", "score"]]
+        return Scored(self, prorate).rows[[*KEY_COLUMNS, "subscale", "score", *self.covariates]]
 
     def write(self, folder: str | Path) -> Path:
         """Write responses.csv and study.json into `folder`, and return the path of the first."""

@@ -44,7 +44,12 @@ def draw(
             return _internals().draw(
                 compiled.holding(data), sample, options["draws"], whiten=whiten
             )
-    trace = sample(_compiled_publicly(form, data).holding(data), save_warmup=False)
+    return draw_publicly(_compiled_publicly(form, data).holding(data), **options)
+
+
+def draw_publicly(compiled: Any, **options: Any) -> tuple[dict[str, Any], np.ndarray]:
+    """As `draw`, from what `nutpie.compile_pymc_model` gave."""
+    trace = _sample(compiled, save_warmup=False, **options)
     variables = {name: each.to_numpy() for name, each in trace["posterior"].data_vars.items()}
     return variables, trace["sample_stats"]["diverging"].to_numpy()
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -77,6 +78,14 @@ class Model(ABC):
     @abstractmethod
     def table(self, summary: pd.DataFrame) -> pd.DataFrame:
         """The rows of `summarise_draws`, laid out as users get them."""
+
+    @property
+    def name(self) -> str:
+        return self.form.name
+
+    def draw(self, **options: Any) -> tuple[dict[str, Any], np.ndarray]:
+        """As `nuts.draw`."""
+        return nuts.draw(self.form, self.data, whiten=self.whiten, **options)
 
     def pymc_model(self) -> Any:
         """The `pm.Model` that NUTS runs on."""
@@ -150,6 +159,18 @@ class Fit(Generic[M]):
                 _recent.popleft()[0].clear()
         return posterior.copy()
 
+    @cached_property
+    def idata(self) -> Any:
+        """The draws as ArviZ takes them."""
+        return as_idata(self.groups())
+
+    def groups(self) -> dict[str, xr.Dataset]:
+        """Those of `idata`."""
+        posterior = self.posterior
+        sampled = {name: posterior[name] for name in ("chain", "draw")}
+        stats = xr.Dataset({"diverging": (("chain", "draw"), self.diverging)}, sampled)
+        return {"posterior": posterior, "sample_stats": stats}
+
     def derived(self, name: str, compute: Callable[[], T], *inputs: object) -> T:
         """A result of its draws and of `inputs`, computed once for all reports that need it."""
         if name in self.known:
@@ -200,6 +221,15 @@ class Fit(Generic[M]):
         return f"<Fit: {self.label}{'' if self.converged else '; NOT CONVERGED'}>"
 
 
+def as_idata(groups: Mapping[str, xr.Dataset]) -> Any:
+    """ArviZ 1 takes a DataTree, and earlier releases a class of their own."""
+    import arviz
+
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(**groups)
+    return xr.DataTree.from_dict(dict(groups))
+
+
 def seed_for(seed: int, *purpose: object) -> int:
     """Each fit has its own stream, so that adding a respondent changes no other's numbers."""
     digest = hashlib.sha256(repr((seed, *map(str, purpose))).encode()).digest()
@@ -238,10 +268,7 @@ def run_nuts(
 ) -> tuple[Parameters, np.ndarray]:
     """The parameters' draws, and where chains diverged. A retry runs longer and is thinned."""
     thinning = effort.thinning
-    variables, diverging = nuts.draw(
-        model.form,
-        model.data,
-        whiten=model.whiten,
+    variables, diverging = model.draw(
         draws=sampling.draws * thinning,
         tune=sampling.tune * effort.tuning,
         chains=sampling.chains,

@@ -1,0 +1,1 @@
+"""Regression on covariates, and the analyses that are made with it."""
