@@ -23,6 +23,7 @@ from psychometrics.cli.settings import (
     NormsSettings,
     PredictSettings,
     PublishSettings,
+    RegressSettings,
     ReportSettings,
     TTestSettings,
 )
@@ -192,6 +193,29 @@ def predict(settings: PredictSettings, inputs: list[Path]) -> None:
     from psychometrics.cli import jobs
 
     jobs.predict(settings, _read(settings, inputs))
+
+
+def regress(settings: RegressSettings, inputs: list[Path]) -> None:
+    """Fit a hierarchical regression on covariates, from an lme4-style formula: coefficients.csv.
+
+    examples:
+      evoked regress crowd.xlsx formula="score ~ condition * gender + (1 | person)"
+      evoked regress outputs/my-run formula="shift ~ arm + (arm | situation)"
+
+    It also gives marginal means and their differences in scale points, and plots the means.
+
+    settings:
+      formula=      score ~ or shift ~, and then any columns of responses.csv. Each respondent is
+                    fitted apart, unless the formula names respondent
+      residuals=    columns whose levels each have their own residual SD, such as condition
+      subscale=     by default each in turn
+      out, interval, draws, tune, chains, seed, priors, prorate and scale are as for fit.
+    """
+    if not settings.formula:
+        raise InputError('Add a formula, such as formula="score ~ condition + (1 | situation)".')
+    from psychometrics.cli import jobs
+
+    jobs.regress(settings, _read(settings, inputs))
 
 
 def contrast(settings: ContrastSettings, inputs: list[Path]) -> None:
@@ -381,8 +405,23 @@ def _respondent_of(path: Path, responses: Responses, scale: str | None) -> str:
     return name
 
 
-_TEXT = ("out", "split", "instrument", "first", "second", "reference", "respondent", "like")
+_TEXT = (
+    *("formula", "subscale", "residuals"),
+    *("out", "split", "instrument", "first", "second", "reference", "respondent", "like"),
+)
 COMMANDS = {
     function.__name__: Command(function, f"analysis_{function.__name__}", _TEXT, past_the_groups)
-    for function in (report, ttest, fit, compare, predict, contrast, check, design, norms, publish)
+    for function in (
+        report,
+        ttest,
+        fit,
+        compare,
+        predict,
+        regress,
+        contrast,
+        check,
+        design,
+        norms,
+        publish,
+    )
 }

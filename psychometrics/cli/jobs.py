@@ -7,11 +7,12 @@ from psychometrics.analysis.criticism import compare_levels
 from psychometrics.analysis.item_fitting import ItemFits
 from psychometrics.analysis.joint_fitting import JointFits
 from psychometrics.analysis.persons import person_effects
+from psychometrics.analysis.regression import regressing
 from psychometrics.analysis.standin import predicting, recruiting
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import LABEL_COLUMNS
 from psychometrics.base.errors import InputError, NotConvergedError, did_you_mean
-from psychometrics.base.files import writable_folder, write_table
+from psychometrics.base.files import replacing, writable_folder, write_table
 from psychometrics.base.progress import say
 from psychometrics.cli.settings import (
     CompareSettings,
@@ -19,6 +20,7 @@ from psychometrics.cli.settings import (
     DesignSettings,
     FitSettings,
     PredictSettings,
+    RegressSettings,
 )
 from psychometrics.models.joint import EVERYONE
 from psychometrics.models.sampler.fits import Fits
@@ -38,7 +40,10 @@ from psychometrics.printing.models import (
     format_shares,
     format_units,
 )
+from psychometrics.printing.regression import format_regression
 from psychometrics.printing.standin import format_mean_shifts, format_plans, format_worth
+from psychometrics.reporting import interactions, words
+from psychometrics.reporting.canvas import render
 
 FEW_FITS = 4
 """Up to this many, each is printed in detail."""
@@ -128,6 +133,25 @@ def predict(settings: PredictSettings, responses: Responses) -> None:
         format_worth(result.worth, probability=settings.interval),
     ]
     _finish(result, tables, written, out)
+
+
+def regress(settings: RegressSettings, responses: Responses) -> None:
+    out = writable_folder(settings.out, "draws", "figures")
+    result = regressing.regress(
+        *(responses, str(settings.formula)),
+        residuals=(settings.residuals or "").strip("[]"),
+        sampling=settings,
+        **{name: getattr(settings, name) for name in ("subscale", "priors", "prorate")},
+    )
+    written, means = result.write(out), result.marginal_means
+    outcome, interval = result.fits[0].model.formula.outcome, words.interval(settings.interval)
+    for figure in interactions.of_means(means, outcome, interval):
+        written += ["figures/"] * ("figures/" not in written)
+        for kind, content in render(figure, ["svg", "png"]).items():
+            with replacing(out / "figures" / f"{figure.name}.{kind}") as partial:
+                partial.write_bytes(content)
+    tables = result.coefficients, means, result.marginal_contrasts
+    _finish(result, [format_regression(*tables, probability=settings.interval)], written, out)
 
 
 def recruit(settings: DesignSettings, source: Responses | str) -> None:

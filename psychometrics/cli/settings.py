@@ -59,6 +59,13 @@ class PredictSettings(ModelSettings):
 
 
 @dataclass
+class RegressSettings(ModelSettings):
+    formula: str | None = None
+    residuals: str | None = None
+    subscale: str | None = None
+
+
+@dataclass
 class ReportSettings(ModelSettings):
     reference: str | None = None
     released: bool | None = None
@@ -124,6 +131,7 @@ _SCHEMAS = {
     "fit": FitSettings,
     "compare": CompareSettings,
     "predict": PredictSettings,
+    "regress": RegressSettings,
     "contrast": ContrastSettings,
     "check": CheckSettings,
     "design": DesignSettings,

@@ -44,9 +44,8 @@ class Margins:
         return [row for term in ordered for row in self._of_term(term)]
 
     def _of_term(self, term: Sequence[str]) -> Iterator[_Row]:
-        levels = [self._levels(name) for name in term]
-        means, name = self.means_at(term, [list(each.values()) for each in levels]), ":".join(term)
-        labels = [list(each) for each in levels]
+        means, name = self.means_at(term), ":".join(term)
+        labels = [list(self.levels(each)) for each in term]
 
         def row(kind: str, contrast: str, at: Sequence[str]) -> dict[str, str]:
             return {"kind": kind, "term": name, "contrast": contrast, "at": BY.join(at)}
@@ -56,22 +55,17 @@ class Margins:
                 row(MEAN, "", [own[i] for own, i in zip(labels, place, strict=True)]),
                 means[place],
             )
-        for chosen in product(*(_pairs(len(own), len(term) == 1) for own in labels)):
-            weights, names = means, []
-            for own, (first, second) in zip(labels, chosen, strict=True):
-                weights = weights[first] - weights[second]
-                names.append(f"{own[first]} − {own[second]}")
-            text = BY.join(f"({each})" for each in names) if len(term) > 1 else names[0]
-            yield row(EFFECT, text, ()), weights
+        for contrast, weights in differences(means, labels):
+            yield row(EFFECT, contrast, ()), weights
         for first, second in _pairs(len(labels[0]), False) if len(term) > 1 else ():
             for place in np.ndindex(means.shape[1:-1]):
                 at = [own[i] for own, i in zip(labels[1:], place, strict=True)]
                 contrast = f"{labels[0][first]} − {labels[0][second]}"
                 yield row(SIMPLE, contrast, at), means[first][place] - means[second][place]
 
-    def means_at(self, term: Sequence[str], values: Sequence[Sequence[Any]]) -> np.ndarray:
+    def means_at(self, term: Sequence[str]) -> np.ndarray:
         """With an axis for each column of `term`, and a last one for the coefficients."""
-        design = self._design
+        design, values = self._design, [list(self.levels(name).values()) for name in term]
         rows = design.rows
         if design.only_evoked:
             rows = rows[rows["condition"] == "evoked"]
@@ -83,7 +77,7 @@ class Margins:
         matrix = design.fixed_of(grid).reshape(*map(len, values), len(base), -1)
         return np.average(matrix, axis=-2, weights=base["n_"])
 
-    def _levels(self, name: str) -> dict[str, Any]:
+    def levels(self, name: str) -> dict[str, Any]:
         """By their labels. A number with many values is taken at its quartiles."""
         column = self._design.rows[name].dropna()
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -93,6 +87,18 @@ class Margins:
             quartiles = np.unique(column.quantile([0.25, 0.75], "nearest"))
             values = quartiles if len(quartiles) > 1 else values[[0, -1]]
         return {f"{each:.10g}": each for each in values}
+
+
+def differences(
+    means: np.ndarray, labels: Sequence[Sequence[str]]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Between two levels on every axis of `means` but the last: an effect, or an interaction."""
+    for chosen in product(*(_pairs(len(own), len(labels) == 1) for own in labels)):
+        weights, names = means, []
+        for own, (first, second) in zip(labels, chosen, strict=True):
+            weights = weights[first] - weights[second]
+            names.append(f"{own[first]} − {own[second]}")
+        yield BY.join(f"({each})" for each in names) if len(labels) > 1 else names[0], weights
 
 
 def _pairs(size: int, each_with_each: bool) -> list[tuple[int, int]]:

@@ -1,43 +1,32 @@
-"""The regression as an ordinary PyMC model of the rows, sampled by nutpie's public functions."""
+"""A hierarchical regression of one sample's rows: its priors, its PyMC model and its results."""
 
-import re
-import threading
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-import nutpie
 import pandas as pd
 import pymc as pm
-import pytensor.tensor as pt
-from pymc.distributions.transforms import log_exp_m1
 from scipy import linalg, sparse
 
 from psychometrics.answers.scores import Label
-from psychometrics.base.progress import say
-from psychometrics.models.regression.centring import Cells, guide
+from psychometrics.models.regression.density import ENTRY, WRITTEN_OUT, by_cell, declare
 from psychometrics.models.regression.design import Design
+from psychometrics.models.regression.guiding import Cells, guide
 from psychometrics.models.regression.margins import Margins
-from psychometrics.models.sampler import nuts
+from psychometrics.models.sampler.compiling import Form
 from psychometrics.models.sampler.diagnostics import DIAGNOSTICS, ESTIMATES
 from psychometrics.models.sampler.sampling import Model, Parameters, Quantities
 from psychometrics.models.sampler.settings import Priors
 from psychometrics.scales import Scale
 
 COEFFICIENT_COLUMNS = [*Label._fields, "term", *ESTIMATES, *DIAGNOSTICS]
-_PARTS = ("row", "column", "value")
-_compiling = threading.Lock()
-_compiled: dict[str, tuple[Any, list[str]]] = {}
-"""By the sizes of the parameters, which is all that two regressions' graphs differ in."""
 
 
 class RegressionModel(Model):
     """One respondent on one subscale. Print it to see its formula, priors and data."""
 
-    name = "regression"
     target_accept = 0.85
 
     def __init__(
@@ -56,12 +45,16 @@ class RegressionModel(Model):
         )
         low, high = scale.bounds(label.subscale)
         self.range, self.centre = high - low, (low + high) / 2 * (self.formula.outcome == "score")
-        self.rounding = (
-            self.range / (scale.high - scale.low) / len(scale.items_of(label.subscale))
-        ) ** 2 / 12
+        step = self.range / (scale.high - scale.low) / len(scale.items_of(label.subscale))
+        self.rounding = step**2 / 12
         self.outcome = design.rows[self.formula.outcome].to_numpy(float)
         self.blocks, self.margins = design.blocks, Margins(design)
         self.fixed = design.fixed
+        stages = groupby(self.blocks, lambda block: block.term.group)
+        self._stages = [sum(len(each.names) for each in blocks) for _, blocks in stages]
+        of_groups = [len(self.blocks), *self._stages] * bool(self.blocks)
+        sizes = len(design.terms), len(design.strata[1]), *of_groups
+        self.form = Form("regression", by_cell, sizes, WRITTEN_OUT)
 
     @cached_property
     def groups(self) -> sparse.csr_array:
@@ -85,41 +78,33 @@ class RegressionModel(Model):
         return self.centre * is_constant, factor
 
     @cached_property
-    def stages(self) -> dict[str, slice]:
-        """The effects of each grouping column, under a name for PyMC."""
-        found, start = {}, 0
-        for group, blocks in groupby(self.blocks, lambda block: block.term.group):
-            end = start + sum(len(each.names) for each in blocks)
-            found[re.sub(r"\W", "_", "_".join(group))], start = slice(start, end), end
-        return found
-
-    @cached_property
     def data(self) -> dict[str, np.ndarray]:
-        cell, (mean, factor) = self.design.cell, self.prior
+        """Every parameter that NUTS samples is 0 at a rough fit."""
+        cell, (mean, factor), k = self.design.cell, self.prior, self.fixed.shape[1]
         n = np.bincount(cell)
         means = np.bincount(cell, self.outcome) / n
         scatter = np.bincount(cell, (self.outcome - means[cell]) ** 2)
-        cells = Cells(n, means, scatter, self.design.strata[0])
+        cells, of_prior = Cells(n, means, scatter, self.design.strata[0]), self.fixed @ mean
         sizes = [len(each.names) for each in self.blocks]
         term, scale = np.repeat(np.arange(len(sizes)), sizes), self.priors.level_sd * self.range
-        by_stage = [each.stop - each.start for each in self.stages.values()]
-        rough = guide(self.fixed @ factor, self.groups, term, by_stage, cells, self.rounding)
-        # NUTS samples a rotation of the coefficients, in which the data leave them uncorrelated.
-        spread, axes = linalg.eigh(rough.precision + np.eye(len(factor)))
-        data = {
+        loads = sparse.hstack([self.fixed @ factor, self.groups], format="csr")
+        rough = guide(
+            loads, term, self._stages, cells._replace(mean=means - of_prior), self.rounding
+        )
+        # A rotation of the coefficients, in which the data leave them uncorrelated.
+        spread, axes = linalg.eigh(rough.precision)
+        pulls = (rough.information + rough.prior[k:]) * rough.values[k:]
+        numbers = {"group_scale": scale, "residual_scale": self.priors.residual_sd * self.range}
+        return {
             **{f"cell_{name}": values for name, values in cells._asdict().items()},
-            **{"fixed": self.fixed, "prior_mean": mean, "prior_factor": factor},
-            **{"rotation": axes / spread**0.5, "reach": spread**0.5},
-            "residual_scale": np.array(self.priors.residual_sd * self.range),
-            "rounding": np.array(self.rounding),
+            **{"cell_prior": of_prior, "rough": rough.values[:k], "rotation": axes / spread**0.5},
+            **{"rotated_mean": -rough.values[:k] @ axes * spread**0.5, "rotated_sd": spread**0.5},
+            **{"term": term, "information": rough.information},
+            "offset": pulls - rough.follows @ rough.values,
+            **_entries("loads", loads),
+            **_entries("follows", rough.follows),
+            **{x: np.array(v, float) for x, v in (numbers | {"rounding": self.rounding}).items()},
         }
-        for (name, own), stage in zip(self.stages.items(), rough.stages, strict=True):
-            unit = scale * (rough.variances[term[own]] ** 0.5 / scale) ** (1 - stage.centring)
-            follows, loads = stage.follows, self.groups[:, own].tocoo()
-            follows = sparse.diags_array(1 / unit) @ follows
-            data |= {f"{name}_term": term[own], f"{name}_centring": stage.centring}
-            data |= _entries(f"{name}_follows", follows.tocoo()) | _entries(f"{name}_loads", loads)
-        return data | ({"group_scale": np.array(scale)} if self.blocks else {})
 
     @property
     def coords(self) -> dict[str, list[Any]]:
@@ -132,80 +117,41 @@ class RegressionModel(Model):
             "margin": list(range(len(self.margins.table))),
         }
 
-    def pymc_model(self, name: str = "", *, by_cell: bool = False) -> Any:
-        """With a `name`, it becomes a part of the current model.
-
-        `by_cell` gives the same posterior from each cell's mean and scatter, which is quicker.
-        """
-        prefix, sizes = f"{name}::" * bool(name), {k: len(v) for k, v in self.coords.items()}
+    def pymc_model(self, name: str = "") -> Any:
+        """With every row observed. With a `name`, it becomes a part of the current model."""
+        prefix, (mean, factor), cell = f"{name}::" * bool(name), self.prior, self.design.cell
         coords = {prefix + k: v for k, v in self.coords.items() if v and k != "margin"}
         with pm.Model(name, coords) if name else pm.Model(coords=coords, model=None) as model:
-            given = {key: pm.Data(key, values) for key, values in self.data.items()}
-            drawn = {
-                "rotated": pm.Normal("rotated", 0, given["reach"], shape=sizes["term"]),
-                "relative_residual": _half_normal("relative_residual", sizes["stratum"]),
-            }
-            if self.blocks:
-                drawn["relative_sd"] = _half_normal("relative_sd", sizes["group_term"])
-            above = (given["rotation"] * drawn["rotated"]).sum(1)
-            coefficient = given["prior_mean"] + (given["prior_factor"] * above).sum(1)
+            values, means, variances = declare(self.data, *self.form.sizes)
+            coefficient = mean + (values[: len(mean)] * factor).sum(1)
             pm.Deterministic("coefficient", coefficient, dims=f"{prefix}term")
-            mean = (given["fixed"] * coefficient).sum(1)
-            for stage, own in self.stages.items():
-                size, centring = own.stop - own.start, given[f"{stage}_centring"]
-                log_sd = pt.log(drawn["relative_sd"])[given[f"{stage}_term"]]
-                about = _times(given, f"{stage}_follows", above, pt.zeros(size))
-                raw = pm.Normal(f"{stage}_raw", about, pt.exp(centring * log_sd), shape=size)
-                effect = given["group_scale"] * (raw - about) * pt.exp((1 - centring) * log_sd)
-                mean = _times(given, f"{stage}_loads", effect, mean)
-                above = pt.concatenate([above, effect])
             if self.blocks:
-                pm.Deterministic("effect", above[sizes["term"] :], dims=f"{prefix}group")
-            variance = (given["residual_scale"] * drawn["relative_residual"]) ** 2 + given[
-                "rounding"
-            ]
-            n, stratum = given["cell_n"], given["cell_stratum"]
-            if by_cell:
-                squares = given["cell_scatter"] + n * (given["cell_mean"] - mean) ** 2
-                terms = n * pt.log(variance)[stratum] + squares / variance[stratum]
-                pm.Potential("rows", -terms.sum() / 2)
-            else:
-                cell, sd = self.design.cell, variance[stratum] ** 0.5
-                outcome = self.formula.outcome
-                pm.Normal(outcome, mean[cell], sd[cell], observed=self.outcome, dims=f"{prefix}row")
+                pm.Deterministic("effect", values[len(mean) :], dims=f"{prefix}group")
+            sd = (variances**0.5)[self.design.strata[0][cell]]
+            pm.Normal(
+                self.formula.outcome, means[cell], sd, observed=self.outcome, dims=f"{prefix}row"
+            )
         return model
 
-    def draw(self, **options: Any) -> tuple[dict[str, Any], np.ndarray]:
-        sizes = [len(self.coords[key]) for key in ("term", "group_term", "stratum")]
-        key = repr((sizes, self.stages))
-        with _compiling, warnings.catch_warnings():
-            if key not in _compiled:
-                say("Compiling the regression.")
-                warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
-                model = self.pymc_model(by_cell=True)
-                names = [each.name for each in model.free_RVs]
-                compiled = nutpie.compile_pymc_model(model, var_names=names, freeze_model=False)
-                _compiled[key] = compiled, names
-        compiled, names = _compiled[key]
-        variables, diverging = nuts.draw_publicly(compiled.with_data(**self.data), **options)
-        return {name: variables[name] for name in names}, diverging
-
     def coefficients(self, parameters: Parameters) -> np.ndarray:
-        standard = self.data["rotation"] @ parameters["rotated"]
-        return self.data["prior_mean"][:, None] + self.data["prior_factor"] @ standard
+        mean, factor = self.prior
+        return mean[:, None] + factor @ self._standardised(parameters)
+
+    def _standardised(self, parameters: Parameters) -> np.ndarray:
+        return self.data["rough"][:, None] + self.data["rotation"] @ parameters["rotated"]
 
     def effects(self, parameters: Parameters) -> np.ndarray:
-        data, above = self.data, self.data["rotation"] @ parameters["rotated"]
-        for stage in self.stages:
-            raw, (row, column, value) = (
-                parameters[f"{stage}_raw"],
-                (data[f"{stage}_follows_{x}"] for x in _PARTS),
-            )
-            about = sparse.csr_array((value, (row, column)), (len(raw), len(above))) @ above
-            relative = parameters["relative_sd"][data[f"{stage}_term"]]
-            scale = data["group_scale"] * relative ** (1 - data[f"{stage}_centring"][:, None])
-            above = np.vstack([above, scale * (raw - about)])
-        return above[len(data["rotation"]) :]
+        """As `declare` has them."""
+        data, values, k = self.data, self._standardised(parameters), self.fixed.shape[1]
+        row, column, value = (data[f"follows_{part}"] for part in ENTRY)
+        follows = sparse.csr_array((value, (row, column)), np.add(len(data["term"]), (0, k)))
+        for number, size in enumerate(self._stages, start=1):
+            own = slice(len(values) - k, len(values) - k + size)
+            pull = data["offset"][own, None] + follows[own, : len(values)] @ values
+            sds = data["group_scale"] * parameters["relative_sd"][data["term"][own]]
+            left = 1 / (data["information"][own, None] + 1 / sds**2)
+            values = np.vstack([values, pull * left + left**0.5 * parameters[f"raw_{number}"]])
+        return values[k:]
 
     def residual_sds(self, parameters: Parameters) -> np.ndarray:
         sds = self.data["residual_scale"] * parameters["relative_residual"]
@@ -253,17 +199,7 @@ class RegressionModel(Model):
         return "\n  ".join([f"Regression of {self.label}", *lines])
 
 
-def _half_normal(name: str, size: int) -> Any:
-    # Softplus rather than log: an SD that may be 0 then has no steep wall above it.
-    return pm.HalfNormal(name, shape=size, default_transform=log_exp_m1)
-
-
-def _entries(name: str, matrix: sparse.coo_array) -> dict[str, np.ndarray]:
-    parts = matrix.row.astype(np.int32), matrix.col.astype(np.int32), matrix.data
-    return {f"{name}_{part}": values for part, values in zip(_PARTS, parts, strict=True)}
-
-
-def _times(given: Mapping[str, Any], name: str, vector: Any, onto: Any) -> Any:
-    """`onto` plus the sparse matrix `name` times `vector`."""
-    row, column, value = (given[f"{name}_{part}"] for part in _PARTS)
-    return pt.inc_subtensor(onto[row], value * vector[column])
+def _entries(name: str, matrix: sparse.csr_array) -> dict[str, np.ndarray]:
+    entries = matrix.tocoo()
+    parts = entries.row.astype(np.int64), entries.col.astype(np.int64), entries.data
+    return {f"{name}_{part}": values for part, values in zip(ENTRY, parts, strict=True)}

@@ -14,7 +14,7 @@ from numba import types
 
 from psychometrics.models.sampler.kernels import FAST_MATH, with_factor
 
-NORMAL, HALF_NORMAL, UNIFORM, CAUCHY = range(4)
+NORMAL, HALF_NORMAL, UNIFORM, CAUCHY, FLAT = range(5)
 """Standard priors. The second is sampled through softplus, and the third, on (-1, 1), logit."""
 
 _FLOATS, _ADDRESSES = types.CPointer(types.float64), types.CPointer(types.voidptr)
@@ -84,6 +84,9 @@ def _prior(size: Any, point: Any, priors: Any, values: Any, slopes: Any, gradien
         if kinds[i] == NORMAL:
             values[i], slopes[i], gradient[i] = x, 1.0, -x
             total -= x * x / 2
+            continue
+        if kinds[i] == FLAT:
+            values[i], slopes[i], gradient[i] = x, 1.0, 0.0
             continue
         if kinds[i] == CAUCHY:
             values[i], slopes[i], gradient[i] = x, 1.0, -2 * x / (1 + x * x)

@@ -61,7 +61,7 @@ class Fits(Generic[M]):
         """The worst of each fit's quantities."""
         return pd.DataFrame(
             fit.label._asdict()
-            | {"model": fit.model.name, **fit.worst}
+            | {"model": fit.model.form.name, **fit.worst}
             | {"divergences": int(fit.diverging.sum()), "converged": fit.converged}
             for fit in self.fits
         )
@@ -168,6 +168,6 @@ def in_parallel(work: Callable[[T], R], jobs: Sequence[T], description: str) -> 
 
 def _file_name(fit: Fit) -> str:
     """Readable, and by its hash distinct even where names differ only in case or punctuation."""
-    parts = (fit.model.name, *fit.label)
+    parts = (fit.model.form.name, *fit.label)
     words = re.sub(r"[^A-Za-z0-9._]+", "-", "-".join(filter(None, parts)))
     return f"{words[:120]}-{hashlib.sha256(repr(parts).encode()).hexdigest()[:6]}.nc"

@@ -44,12 +44,7 @@ def draw(
             return _internals().draw(
                 compiled.holding(data), sample, options["draws"], whiten=whiten
             )
-    return draw_publicly(_compiled_publicly(form, data).holding(data), **options)
-
-
-def draw_publicly(compiled: Any, **options: Any) -> tuple[dict[str, Any], np.ndarray]:
-    """As `draw`, from what `nutpie.compile_pymc_model` gave."""
-    trace = _sample(compiled, save_warmup=False, **options)
+    trace = sample(_compiled_publicly(form, data).holding(data), save_warmup=False)
     variables = {name: each.to_numpy() for name, each in trace["posterior"].data_vars.items()}
     return variables, trace["sample_stats"]["diverging"].to_numpy()
 

@@ -79,14 +79,6 @@ class Model(ABC):
     def table(self, summary: pd.DataFrame) -> pd.DataFrame:
         """The rows of `summarise_draws`, laid out as users get them."""
 
-    @property
-    def name(self) -> str:
-        return self.form.name
-
-    def draw(self, **options: Any) -> tuple[dict[str, Any], np.ndarray]:
-        """As `nuts.draw`."""
-        return nuts.draw(self.form, self.data, whiten=self.whiten, **options)
-
     def pymc_model(self) -> Any:
         """The `pm.Model` that NUTS runs on."""
         return self.form.pymc_model(self.data)
@@ -268,7 +260,10 @@ def run_nuts(
 ) -> tuple[Parameters, np.ndarray]:
     """The parameters' draws, and where chains diverged. A retry runs longer and is thinned."""
     thinning = effort.thinning
-    variables, diverging = model.draw(
+    variables, diverging = nuts.draw(
+        model.form,
+        model.data,
+        whiten=model.whiten,
         draws=sampling.draws * thinning,
         tune=sampling.tune * effort.tuning,
         chains=sampling.chains,
