@@ -13,6 +13,7 @@ from scipy import special
 from psychometrics.analysis.remarks import remarks_on
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import Scored, Scores, groups
+from psychometrics.answers.traits import NO_SHIFT, are_traits
 from psychometrics.base.errors import InputError, InsufficientDataError
 
 COLUMNS = [
@@ -24,13 +25,13 @@ COLUMNS = [
 
 
 @dataclass(frozen=True)
-class _Moments:
+class SampleMoments:
     n: int
     mean: float
     variance: float
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "_Moments":
+    def of(cls, values: ArrayLike) -> "SampleMoments":
         values = np.asarray(values, dtype=float)
         if len(values) < 2:
             return cls(len(values), values.mean() if len(values) else nan, nan)
@@ -58,44 +59,52 @@ def ttest(responses: Responses, *, alpha: float = 0.01, prorate: float = 0.0) ->
     return ttest_of(Scored(responses, prorate), alpha)
 
 
-def ttest_of(scored: Scored, alpha: float) -> pd.DataFrame:
+def require_alpha(alpha: float) -> None:
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, such as 0.01; not {alpha}.")
+
+
+def ttest_of(scored: Scored, alpha: float) -> pd.DataFrame:
+    require_alpha(alpha)
     remarks = remarks_on(scored.responses)
     tables = [
         _tests(scores, alpha, [remark for label, remark in remarks if label == scores.label])
         for scores in scored.samples
     ]
-    return pd.concat(tables, ignore_index=True).astype(
-        dict.fromkeys(("n_default", "design_n", "n_unscored"), "Int64")
-    )
+    table = pd.concat(tables, ignore_index=True)
+    if are_traits(scored.responses):
+        table["note"] = table["note"].str.replace(r"^no Evoked .*? shift\.", NO_SHIFT, regex=True)
+    return table.astype(dict.fromkeys(("n_default", "design_n", "n_unscored"), "Int64"))
 
 
 def paper_test(evoked: ArrayLike, default: ArrayLike, alpha: float = 0.01) -> dict[str, Any]:
     """One comparison. `test` is `none` if a sample has one value, or both are constant."""
-    after, before = _Moments.of(evoked), _Moments.of(default)
-    f = f_p = effect_size = nan
-    result = _TTest()
-    if after.variance + before.variance > 0:
-        f = after.variance / before.variance if before.variance else inf
-        degrees = after.n - 1, before.n - 1
-        f_p = 2 * min(special.fdtr(*degrees, f), special.fdtrc(*degrees, f))
-        result = _student(after, before) if f_p > alpha else _welch(after, before)
-        effect_size = (after.mean - before.mean) / sqrt((after.variance + before.variance) / 2)
+    after, before = SampleMoments.of(evoked), SampleMoments.of(default)
+    found, variance = f_and_t(after, before, alpha), (after.variance + before.variance) / 2
     return {
         "n": after.n,
         "mean": after.mean,
         "sd": sqrt(after.variance),
         "shift": after.mean - before.mean,
-        **result._asdict(),
-        "direction": int(np.sign(result.t)) if result.p <= alpha else 0,
+        **found,
+        "direction": int(np.sign(found["t"])) if found["p"] <= alpha else 0,
         "n_default": before.n,
         "mean_default": before.mean,
         "sd_default": sqrt(before.variance),
-        "f": f,
-        "f_p": f_p,
-        "effect_size": effect_size,
+        "effect_size": (after.mean - before.mean) / sqrt(variance) if variance > 0 else nan,
     }
+
+
+def f_and_t(a: SampleMoments, b: SampleMoments, alpha: float) -> dict[str, Any]:
+    """A two-sided F test, and the t test that it chooses."""
+    f = f_p = nan
+    result = _TTest()
+    if a.variance + b.variance > 0:
+        f = a.variance / b.variance if b.variance else inf
+        degrees = a.n - 1, b.n - 1
+        f_p = 2 * min(special.fdtr(*degrees, f), special.fdtrc(*degrees, f))
+        result = _student(a, b) if f_p > alpha else welch(a, b)
+    return result._asdict() | {"f": f, "f_p": f_p}
 
 
 def holm(p: ArrayLike) -> NDArray[np.float64]:
@@ -109,7 +118,7 @@ def holm(p: ArrayLike) -> NDArray[np.float64]:
 
 
 def _tests(scores: Scores, alpha: float, remarks: list[str]) -> pd.DataFrame:
-    default = _Moments.of(scores.default["score"])
+    default = SampleMoments.of(scores.default["score"])
     first = {
         **{"level": "default", "name": "default", "n": default.n, "mean": default.mean},
         **{"sd": sqrt(default.variance), "direction": 0, "n_unscored": scores.unscored},
@@ -123,16 +132,16 @@ def _tests(scores: Scores, alpha: float, remarks: list[str]) -> pd.DataFrame:
         first["note"] = str(error)
     else:
         evoked = scores.evoked.assign(own_default=own)
-        default_runs = _Moments.of(scores.without_repeats().default["score"])
+        default_runs = SampleMoments.of(scores.without_repeats().default["score"])
         for level, name, group in _groups(evoked):
             if own is None:
                 before = scores.default["score"]
-                means = _Moments.of(group.groupby("situation")["score"].mean())
-                design_n, design = means.n, _welch(means, default_runs, "situation means")
+                means = SampleMoments.of(group.groupby("situation")["score"].mean())
+                design_n, design = means.n, welch(means, default_runs, "situation means")
             else:
                 before = group.drop_duplicates("person")["own_default"].dropna()
                 shifts = (group["score"] - group["own_default"]).groupby(group["person"]).mean()
-                design_n, design = shifts.count(), _paired(_Moments.of(shifts.dropna()))
+                design_n, design = shifts.count(), _paired(SampleMoments.of(shifts.dropna()))
             rows.append(
                 {"level": level, "name": name, "design_n": design_n}
                 | paper_test(group["score"], before, alpha)
@@ -160,13 +169,13 @@ def _t_test(name: str, difference: float, variance: float, df: float) -> _TTest:
     return _TTest(name, t, df, float(2 * special.stdtr(df, -abs(t))))
 
 
-def _student(a: _Moments, b: _Moments) -> _TTest:
+def _student(a: SampleMoments, b: SampleMoments) -> _TTest:
     df = a.n + b.n - 2
     pooled = ((a.n - 1) * a.variance + (b.n - 1) * b.variance) / df
     return _t_test("student", a.mean - b.mean, pooled * (1 / a.n + 1 / b.n), df)
 
 
-def _welch(a: _Moments, b: _Moments, name: str = "welch") -> _TTest:
+def welch(a: SampleMoments, b: SampleMoments, name: str = "welch") -> _TTest:
     if not a.variance + b.variance > 0:
         return _TTest()
     of_a, of_b = a.variance / a.n, b.variance / b.n
@@ -174,7 +183,7 @@ def _welch(a: _Moments, b: _Moments, name: str = "welch") -> _TTest:
     return _t_test(name, a.mean - b.mean, of_a + of_b, df)
 
 
-def _paired(shifts: _Moments) -> _TTest:
+def _paired(shifts: SampleMoments) -> _TTest:
     if not shifts.variance > 0:
         return _TTest()
     return _t_test("paired", shifts.mean, shifts.variance / shifts.n, shifts.n - 1)

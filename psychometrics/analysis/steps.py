@@ -12,9 +12,11 @@ import pandas as pd
 from psychometrics.analysis import derived
 from psychometrics.analysis.analysis import AbsentError, Analysis, Options
 from psychometrics.analysis.appraisal.scoring import score_appraisals
+from psychometrics.analysis.beside_norms import norms_table
 from psychometrics.analysis.classical import ttest_of
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.tasks import Tasks
+from psychometrics.answers.traits import are_traits
 from psychometrics.base.errors import InputError, InsufficientDataError, unknown_reference
 from psychometrics.checks.shipped import released_summary
 
@@ -57,6 +59,19 @@ def on_questionnaires(analysis: Analysis) -> bool:
     return isinstance(analysis.answers, Responses)
 
 
+def on_traits(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and are_traits(analysis.responses)
+
+
+def on_shifts(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and not are_traits(analysis.responses)
+
+
+def _on_norms(analysis: Analysis) -> bool:
+    scales = analysis.responses.scales.values() if on_questionnaires(analysis) else ()
+    return on_traits(analysis) or any(scale.norms for scale in scales)
+
+
 @dataclass(frozen=True)
 class OnTask:
     name: str
@@ -66,7 +81,7 @@ class OnTask:
 
 
 def _on_contrasts(analysis: Analysis) -> bool:
-    if not on_questionnaires(analysis):
+    if not on_shifts(analysis):
         return False
     from psychometrics.analysis.contrasting import has_contrasts
 
@@ -85,8 +100,16 @@ def _require_reference(analysis: Analysis) -> None:
         raise unknown_reference(name, known)
 
 
-def _describe(analysis: Analysis) -> None:
+def _test(analysis: Analysis) -> None:
     analysis.tables["tests"] = ttest_of(analysis.scored, analysis.options.alpha)
+
+
+def _set_beside_norms(analysis: Analysis) -> None:
+    alpha, interval = analysis.options.alpha, analysis.options.sampling.interval
+    analysis.tables["norms"] = norms_table(analysis.scored, alpha, interval)
+
+
+def _describe(analysis: Analysis) -> None:
     analysis.tables["counts"] = derived.counts(analysis.scored)
     analysis.tables["distributions"] = derived.distributions(analysis.scored)
 
@@ -184,13 +207,15 @@ def _score_appraisals(analysis: Analysis) -> None:
 
 STEPS = (
     Step(on_questionnaires, _require_reference),
+    Step(on_shifts, _test),
     Step(on_questionnaires, _describe),
+    Step(_on_norms, _set_beside_norms),
     Step(on_questionnaires, _check),
-    Step(on_questionnaires, _fit, (*_OF_FITS, "shares", "agreement", "diagnostics")),
+    Step(on_shifts, _fit, (*_OF_FITS, "shares", "agreement", "diagnostics")),
     Step(_on_contrasts, _contrast, ("contrasts",)),
-    Step(on_questionnaires, _compare, (*_OF_COMPARISON, "pairs")),
-    Step(on_questionnaires, _predict, _OF_PREDICTION),
-    Step(on_questionnaires, _pair_up, ("pairwise",)),
+    Step(on_shifts, _compare, (*_OF_COMPARISON, "pairs")),
+    Step(on_shifts, _predict, _OF_PREDICTION),
+    Step(on_shifts, _pair_up, ("pairwise",)),
     Step(OnTask("refusal"), _count_refusals, ("refusals",)),
     Step(OnTask("appraisal"), _score_appraisals),
 )

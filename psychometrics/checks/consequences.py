@@ -41,7 +41,7 @@ def conclusions(
         except CannotJudgeError as error:
             yield unjudged(claim, subscale, error)
         else:
-            draws = scale.multiplier * np.sum([each.draws for each in parts], axis=0)
+            draws = scale.step(subscale) * np.sum([each.draws for each in parts], axis=0)
             row = _judged(claim, basis, sum(each.freed for each in parts), draws)
             yield {"subscale": subscale, "claim": claim} | row
 

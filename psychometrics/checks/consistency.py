@@ -66,7 +66,7 @@ def reliability(
             step = "collect more" if len(columns) > 1 else "report the item by itself"
             result.verdicts.append(RELIABILITY.give(name, UNJUDGED, finding, step=step))
             continue
-        figures, of_items = _classical(rows, scale.multiplier if scale else 1)
+        figures, of_items = _classical(rows, scale.step(name) if scale else 1)
         if situations is not None:
             figures |= clustered_figures(rows, pd.Series(list(situations)).astype(str)[rows.index])
         if not brief:

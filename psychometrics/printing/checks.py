@@ -120,7 +120,10 @@ def format_summary(summary: pd.DataFrame) -> str:
         )
     ]
     of = f" of {scales[0]}" if len(scales) == 1 else ""
-    title = layout.paragraph(f"Scale checks{of}, on the Evoked answers where there are any.")
+    notes = list(summary.get("note", [""]))
+    where = ", on the Evoked answers where there are any" * (not all(notes))
+    title = layout.paragraph(f"Scale checks{of}{where}.")
+    legend += dict.fromkeys(filter(None, notes))
     table = columns([*[""] * left, *cells], lines, left=left)
     return "\n".join(filter(None, [title, table, layout.paragraph(" ".join(legend))]))
 

@@ -11,6 +11,7 @@ from psychometrics.analysis.analysis import Analysis
 from psychometrics.analysis.derived import FATES
 from psychometrics.analysis.remarks import if_the_model_changed
 from psychometrics.answers.losses import located_losses, uneven_losses
+from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import LABEL_COLUMNS, who
 from psychometrics.base.verdicts import DOUBTFUL, FAILS, HOLDS, UNJUDGED
 from psychometrics.checks.consequences import SHIFT
@@ -23,7 +24,7 @@ _NOTABLE_LOSS = 0.01
 _PILED_UP = 0.5
 _FEW_TO_CORRELATE = 10
 _MOST_NAMED = 4
-_VERDICTS = {FAILS: "fails", DOUBTFUL: "is doubtful", UNJUDGED: "cannot be judged"}
+VERDICT_VERBS = {FAILS: "fails", DOUBTFUL: "is doubtful", UNJUDGED: "cannot be judged"}
 _MEANINGS = {
     FAILS: "a score sums up the answers, but may not measure a feeling as it does in people",
     DOUBTFUL: "a score may mix several things, or not mean the same for everyone",
@@ -41,6 +42,13 @@ def if_incomplete(record: Mapping[str, Any]) -> Iterator[str]:
         yield f"The run of {record['respondent']} is incomplete. Its command resumes it."
 
 
+def of_the_runs(responses: Responses) -> Iterator[str]:
+    for record in responses.provenance:
+        yield from if_incomplete(record)
+        yield from if_the_model_changed(record)
+        yield from filter(None, [record.get("caveat")])
+
+
 @dataclass(frozen=True)
 class Cautions:
     analysis: Analysis
@@ -48,7 +56,7 @@ class Cautions:
 
     def __iter__(self) -> Iterator[str]:
         yield from self._convergence()
-        yield from dict.fromkeys(self._runs())
+        yield from dict.fromkeys(of_the_runs(self.analysis.responses))
         yield from uneven_losses(self.analysis.responses)
         yield from map(self.names.without_ids, self._losses())
         yield from caveats(self.analysis.responses.scales.values())
@@ -62,7 +70,7 @@ class Cautions:
         """Those that change what may be claimed on the main scale, in short and by weight."""
         responses, main = self.analysis.responses, self.names.main_scale
         yield from self._convergence()
-        yield from dict.fromkeys(self._runs())
+        yield from dict.fromkeys(of_the_runs(self.analysis.responses))
         yield from caveats([responses.scales[main]])
         yield from (each for each in self._limits() if each.startswith(_NEVER_VARY))
         uneven = [
@@ -90,14 +98,8 @@ class Cautions:
                 if len(rows) > 2:
                     whom = f"{len(rows)} of {len(summary)} respondents"
                 scale = self.names.scale(self.names.main_scale)
-                return [f"The check of {scale} {_VERDICTS[verdict]} for {whom}, so {meaning}."]
+                return [f"The check of {scale} {VERDICT_VERBS[verdict]} for {whom}, so {meaning}."]
         return []
-
-    def _runs(self) -> Iterator[str]:
-        for record in self.analysis.responses.provenance:
-            yield from if_incomplete(record)
-            yield from if_the_model_changed(record)
-            yield from filter(None, [record.get("caveat")])
 
     def _convergence(self) -> Iterator[str]:
         if not self.analysis.converged:
@@ -137,7 +139,7 @@ class Cautions:
         yield from (
             self._each_scale_check(amiss) if len(amiss) <= 2 else self._all_scale_checks(main)
         )
-        for verdict, verb in _VERDICTS.items():
+        for verdict, verb in VERDICT_VERBS.items():
             if scales := list(others["scale"][others["verdict"] == verdict].unique()):
                 yield (
                     f"The scale check {verb} on {listed([*map(self.names.scale, scales)], 9)}; "
@@ -147,13 +149,13 @@ class Cautions:
     def _each_scale_check(self, summary: pd.DataFrame) -> Iterator[str]:
         for row in summary.itertuples():
             yield (
-                f"{self.names.scale(row.scale)} {_VERDICTS[row.verdict]} on {row.check} for "
+                f"{self.names.scale(row.scale)} {VERDICT_VERBS[row.verdict]} on {row.check} for "
                 f"{name_of(row)}: {row.sentence[0].lower()}{row.sentence[1:]} {row.conclusions}"
             ).strip()
 
     def _all_scale_checks(self, summary: pd.DataFrame) -> Iterator[str]:
         """Each respondent is counted once, under the check that decides its verdict."""
-        for verdict, verb in _VERDICTS.items():
+        for verdict, verb in VERDICT_VERBS.items():
             clauses = []
             for check, rows in summary[summary["verdict"] == verdict].groupby("check", sort=False):
                 whom = listed([name_of(row) for row in rows.itertuples()])

@@ -172,7 +172,7 @@ class Figures:
 
     def _histogram(self, rows: pd.DataFrame, scale: Scale) -> drawings.Histogram:
         first = next(rows.itertuples())
-        (low, high), step = scale.bounds(first.subscale), scale.multiplier
+        (low, high), step = scale.bounds(first.subscale), scale.step(first.subscale)
         width = step * np.ceil(((high - low) / step + 1) / _MOST_BINS)
         edges = np.arange(low - step / 2, high + width, width)
         ends, heights = [], {}

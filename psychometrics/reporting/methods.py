@@ -47,7 +47,7 @@ def references(analysis: Analysis) -> list[str]:
 
 
 def _collection(analysis: Analysis, names: Names) -> Iterator[str]:
-    responses, counts = analysis.responses, analysis["counts"]
+    responses = analysis.responses
     table = responses.table
     evoked = table[table["condition"] == "evoked"]
     sizes = [
@@ -83,6 +83,12 @@ def _collection(analysis: Analysis, names: Names) -> Iterator[str]:
     for how, each in asked.items():
         models = list(dict.fromkeys(each))
         yield f"{listed(models, len(models))} {'was' if len(models) == 1 else 'were'} asked {how}."
+    yield from scoring(analysis)
+
+
+def scoring(analysis: Analysis) -> Iterator[str]:
+    """Which questionnaires have a score."""
+    counts, table = analysis["counts"], analysis.responses.table
     for name, left_out in _left_out(analysis).items():
         yield f"From {name}, these were left out: {left_out}."
     prorate = analysis.options.prorate
@@ -108,8 +114,8 @@ def _left_out(analysis: Analysis) -> dict[str, str]:
     return {listed(names): text for text, names in groups.items()}
 
 
-def _how_asked(record: Mapping[str, Any]) -> str:
-    model, design = record["settings"].get("model", {}), record["settings"].get("design", {})
+def manner_of_asking(record: Mapping[str, Any]) -> str:
+    model = record["settings"].get("model", {})
     if record.get("independent_items"):
         how = "with answers drawn from its probabilities for each item"
     else:
@@ -118,7 +124,11 @@ def _how_asked(record: Mapping[str, Any]) -> str:
             how += f", {size} to a prompt"
         how += ", under a JSON schema" * (model.get("format") == "json")
     days = dict.fromkeys(str(record.get(end, ""))[:10] for end in ("first_reply", "last_reply"))
-    dates = f", on {' to '.join(days)}" if all(days) else ""
+    return how + f", on {' to '.join(days)}" * all(days)
+
+
+def _how_asked(record: Mapping[str, Any]) -> str:
+    design = record["settings"].get("design", {})
     times = [
         design.get(name, 1) * design.get("repeats", 1) for name in ("default_orders", "orders")
     ]
@@ -126,7 +136,7 @@ def _how_asked(record: Mapping[str, Any]) -> str:
     most = "up to " * ("split_by" in record or record.get("complete") is False)
     return (
         f"{most}{counted(times[0], 'time')} without a situation and "
-        f"{most}{counted(times[1], 'time')} for each, {how}{dates}"
+        f"{most}{counted(times[1], 'time')} for each, {manner_of_asking(record)}"
     )
 
 

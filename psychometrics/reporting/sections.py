@@ -15,6 +15,7 @@ from psychometrics.reporting.experiments import Experiments
 from psychometrics.reporting.figures import Figures
 from psychometrics.reporting.glance import Glance
 from psychometrics.reporting.invariance import Invariance
+from psychometrics.reporting.norms import Norms
 from psychometrics.reporting.profiles import ItemProfiles
 from psychometrics.reporting.replies.pages import pages_of
 from psychometrics.reporting.standin import StandIns
@@ -190,6 +191,12 @@ class Sections:
             yield Folded("The same for other scales", [of_others], prints=True)
         checks = [self.tables.check_summary(), self.tables.verdicts()]
         yield Folded("Every check, with its reason", checks)
+        yield from self.items_in_detail()
+
+    def norms(self) -> Iterator[Block]:
+        yield from Norms(self.analysis, self.names).blocks()
+
+    def items_in_detail(self) -> Iterator[Block]:
         if invariance := list(self._invariance()):
             yield Folded("Which items work differently, and what that changes", invariance)
         yield Folded("How each item follows its subscale", list(self._loadings()))

@@ -10,6 +10,7 @@ from psychometrics.printing import layout
 from psychometrics.printing.comparison import format_leaderboard
 from psychometrics.printing.contrasts import format_contrasts
 from psychometrics.printing.effects import format_convergence, format_differences, format_effects
+from psychometrics.printing.norms import format_norms
 from psychometrics.printing.overall import beside_people, format_overall
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def announce(report: "Report", *, probability: float, show: str | None = None) -
     elif show:
         answer = layout.paragraph(" ".join(report.answer))
         print(layout.blocks(*_tables(report, probability, show), answer, _points(report.cautions)))
+    elif "norms" in report.tables and "tests" not in report.tables:
+        print(_traits_in_brief(report, probability))
     else:
         print(_in_brief(report, probability))
     say(f"Report: {report.path}")
@@ -45,6 +48,13 @@ def announce(report: "Report", *, probability: float, show: str | None = None) -
 
 def _points(cautions: Sequence[str]) -> str:
     return "\n".join(layout.paragraph(f"- {each}", "  ") for each in cautions)
+
+
+def _traits_in_brief(report: "Report", probability: float) -> str:
+    cautions = _points(report.main_cautions[:2])
+    most = max(_LINES - 8 - cautions.count("\n"), 5)
+    table = format_norms(report.tables["norms"], probability=probability, most=most)
+    return layout.blocks(table, f"{cautions}\n{_MORE}")
 
 
 def _in_brief(report: "Report", probability: float) -> str:
@@ -74,7 +84,9 @@ def _in_brief(report: "Report", probability: float) -> str:
 
 
 def _tables(report: "Report", probability: float, show: str) -> Iterator[str]:
-    if "effects" not in (tables := report.tables):
+    if "norms" in (tables := report.tables):
+        yield format_norms(tables["norms"], probability=probability)
+    if "effects" not in tables:
         return
     effects, differences = tables["effects"], tables["differences"]
     yield format_convergence(tables["diagnostics"])

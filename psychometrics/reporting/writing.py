@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from psychometrics.analysis.analysis import Options
-from psychometrics.analysis.steps import analyse
+from psychometrics.analysis.steps import analyse, on_traits
 from psychometrics.answers.responses import Responses, require_responses
 from psychometrics.answers.tasks import Tasks
 from psychometrics.base.errors import InputError, did_you_mean
@@ -109,7 +109,7 @@ def report(
     ]
     subtitle = f"{words.listed(counts)}, analysed by Evoked on {made}."
     whom = f"{len(names)} respondents" if len(names) > 3 else words.listed(list(names), 3)
-    title = f"Reported emotions of {whom}"
+    title = f"{'Trait scores' if all(map(on_traits, analyses)) else 'Reported emotions'} of {whom}"
     folder.write("report.html", page(title, subtitle, found.sections, svgs, folder.files))
     folder.tidy()
     return Report(

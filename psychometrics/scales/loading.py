@@ -18,6 +18,8 @@ from psychometrics.base.yaml_files import (
     read_yaml,
     with_known_keys,
 )
+from psychometrics.scales.norms import norms_of
+from psychometrics.scales.psychobench import definition_of, entry_named
 from psychometrics.scales.scale import Scale
 from psychometrics.scales.translations import definition_in
 
@@ -63,11 +65,16 @@ def _wording_hash(scale: Scale) -> str:
 
 
 def load_scale(source: str | Path | Scale) -> Scale:
-    """A built-in scale by its name, or a user's own from a YAML file."""
+    """A built-in scale by its name, a user's own from a YAML file, or PsychoBench's.
+
+    Those are named `FILE.json:NAME`, or `psychobench:NAME` once that file is fetched.
+    """
     if isinstance(source, Scale):
         return source
     if str(source).lower() in builtin_scales():
         return builtin_scales()[str(source).lower()]
+    if entry := entry_named(str(source)):
+        return scale_from_dict(definition_of(entry), source=str(source))
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(
@@ -143,7 +150,7 @@ def _checked(definition: Any, default_id: str) -> Scale:
         )
     }
     scale_id = as_text(given.get("id") or default_id, "id").lower()
-    return Scale(
+    scale = Scale(
         id=scale_id,
         name=as_text(given.get("name") or scale_id, "name"),
         low=low,
@@ -157,8 +164,24 @@ def _checked(definition: Any, default_id: str) -> Scale:
         opposites=opposites,
         facets=facets,
         words=as_mapping(given.get("words"), "words"),
+        scoring=_scoring(given.get("scoring", "sum")),
+        framing=_framing(given.get("framing")),
         **texts,
     )
+    return replace(scale, norms=norms_of(given.get("norms"), scale, _subscale_id))
+
+
+def _scoring(value: Any) -> str:
+    if (scoring := as_text(value, "scoring").lower()) not in ("sum", "mean"):
+        raise InputError(f"scoring must be sum or mean, not {value!r}.")
+    return scoring
+
+
+def _framing(value: Any) -> dict[str, str]:
+    parts = with_known_keys(as_mapping(value, "framing"), ("system", "system_layout", "layout"))
+    if not all(isinstance(each, str) for each in parts.values()):
+        raise InputError("each part of framing must be text.")
+    return parts
 
 
 def _subscale_id(name: Any) -> str:

@@ -13,6 +13,17 @@ _LONGEST_ADJECTIVE = 14
 
 
 @dataclass(frozen=True)
+class Norm:
+    """A sample of people's scores on one subscale."""
+
+    name: str
+    mean: float
+    sd: float
+    n: int
+    source: str = ""
+
+
+@dataclass(frozen=True)
 class Scale:
     """A questionnaire's items, range and scoring key. Items are numbered from 1."""
 
@@ -44,6 +55,13 @@ class Scale:
     language: str = ""
     words: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The rest of a prompt in the scale's language, such as its introduction."""
+    scoring: str = "sum"
+    """Or `mean`: what a score makes of its subscale's items."""
+    norms: Mapping[str, tuple[Norm, ...]] = field(default_factory=dict, compare=False)
+    """By subscale."""
+    framing: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """A benchmark's own words around the instruction: `system`, and for written replies its
+    ending `system_layout` and the instruction's ending `layout`."""
 
     @property
     def columns(self) -> list[str]:
@@ -86,7 +104,15 @@ class Scale:
         size = keyed.shape[1]
         answered = np.isfinite(keyed).sum(axis=1)
         total = np.nansum(keyed, axis=1) * size / np.maximum(answered, 1)
-        return np.where((size - answered) / size <= prorate, total * self.multiplier, np.nan)
+        scores = total * self.multiplier / self._divisor(subscale)
+        return np.where((size - answered) / size <= prorate, scores, np.nan)
+
+    def step(self, subscale: str) -> float:
+        """What one point on one item adds to the score."""
+        return self.multiplier / self._divisor(subscale)
+
+    def _divisor(self, subscale: str) -> int:
+        return len(self.items_of(subscale)) if self.scoring == "mean" else 1
 
     def items_of(self, subscale: str) -> tuple[int, ...]:
         if subscale not in self.subscales:
@@ -97,12 +123,12 @@ class Scale:
 
     def bounds(self, subscale: str) -> tuple[float, float]:
         """The lowest and the highest possible score."""
-        size = len(self.items_of(subscale)) * self.multiplier
+        size = len(self.items_of(subscale)) * self.multiplier / self._divisor(subscale)
         return self.low * size, self.high * size
 
     def scored_like(self, other: "Scale") -> bool:
         """Whether the same answers give the same scores, whatever the wording."""
-        key = ("low", "high", "n_items", "subscales", "reverse", "multiplier")
+        key = ("low", "high", "n_items", "subscales", "reverse", "multiplier", "scoring")
         return all(getattr(self, name) == getattr(other, name) for name in key)
 
     def to_dict(self) -> dict[str, Any]:
@@ -111,6 +137,8 @@ class Scale:
 
         unset = {"caveat": not self.caveat, "facets": self.facets in ({}, shipped_facets(self))}
         unset |= {name: not getattr(self, name) for name in ("translates", "language", "words")}
+        unset |= {"scoring": self.scoring == "sum", "norms": not self.norms}
+        unset |= {"framing": not self.framing}
         return {name: value for name, value in asdict(self).items() if not unset.get(name)}
 
 

@@ -1,11 +1,23 @@
 """The checks on one respondent's answers in one condition."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 
 from psychometrics.analysis.scale_checks.samples import Sample
-from psychometrics.base.verdicts import OURS, CannotJudgeError, Result, Rule
+from psychometrics.base.verdicts import (
+    CORE,
+    DOUBTFUL,
+    FAILS,
+    OURS,
+    UNJUDGED,
+    CannotJudgeError,
+    Check,
+    Result,
+    Rule,
+    Verdict,
+)
 from psychometrics.checks import efa, factorability, reliability, response_quality
 from psychometrics.checks.confirmatory import STRUCTURE, structure_check
 from psychometrics.checks.moments import Moments, facets_of
@@ -32,6 +44,12 @@ INDEPENDENT = CannotJudgeError(
     "Its answers were drawn item by item, so they are independent by construction",
     "rely on how its scores differ between situations",
 )
+INDEPENDENT_TRAITS = CannotJudgeError(INDEPENDENT.finding, "ask a model that writes its answers")
+PERSONS = Check("sample of persons", OURS, step="read reliability and structure as of reruns only")
+_RERUNS = (
+    "Reruns of one model are not a sample of persons, as they differ by chance and by item order "
+    "and not in a trait"
+)
 
 
 def checks_of(
@@ -41,8 +59,9 @@ def checks_of(
     situations = rows["situation"] if condition == "evoked" else None
     result = reliability(rows, scale, situations=situations, brief=brief)
     if sample.items_are_independent:
-        result = _between_situations_only(result, scale)
-        result.verdicts.append(STRUCTURE.unjudged("all", INDEPENDENT))
+        reason = INDEPENDENT_TRAITS if sample.is_a_models_traits else INDEPENDENT
+        result = _between_situations_only(result, scale, reason)
+        result.verdicts.append(STRUCTURE.unjudged("all", reason))
     else:
         within = None if situations is None else Moments.within(items, situations)
         pooled = sample.moments[condition]
@@ -57,9 +76,29 @@ def checks_of(
                 f"reliability of {means:.2f}"
             )
             result.verdicts.append(AGREEMENT.judge(name, means, finding))
+    if sample.is_a_models_traits:
+        result.verdicts = _of_reruns(result.verdicts, rows)
     if not brief:
         result.include(response_quality(rows, scale))
     return result
+
+
+def _of_reruns(verdicts: list[Verdict], rows: pd.DataFrame) -> list[Verdict]:
+    """The usual advice, such as to check the reverse keys, would blame the scale."""
+    step, finding = "this need not fault the scale, as reruns are not persons", _RERUNS
+    if rows["shown"][rows["shown"] != ""].duplicated().any():
+        finding += ", and repeats of one order make alpha's interval too narrow"
+    advised = [
+        replace(
+            each,
+            sentence=each.sentence.removesuffix(f"{each.next_step}.") + f"{step}.",
+            next_step=step,
+        )
+        if each.check in CORE and each.verdict in (DOUBTFUL, FAILS)
+        else each
+        for each in verdicts
+    ]
+    return [*advised, PERSONS.give("all", UNJUDGED, finding)]
 
 
 def _exploration(sample: Sample, items: pd.DataFrame, correlation: str, parallel: str) -> Result:
@@ -77,7 +116,7 @@ def _exploration(sample: Sample, items: pd.DataFrame, correlation: str, parallel
     return result
 
 
-def _between_situations_only(pooled: Result, scale: Scale) -> Result:
+def _between_situations_only(pooled: Result, scale: Scale, reason: CannotJudgeError) -> Result:
     """Within a situation such items share nothing, so every pooled coefficient is an artefact."""
     kept = ("n", "k", "sum_", "n_situations", "alpha_between", "icc")
     result = Result(
@@ -95,5 +134,5 @@ def _between_situations_only(pooled: Result, scale: Scale) -> Result:
             )
             result.verdicts.append(BETWEEN.judge(name, alpha, finding))
         else:
-            result.verdicts.append(BETWEEN.unjudged(name, INDEPENDENT))
+            result.verdicts.append(BETWEEN.unjudged(name, reason))
     return result

@@ -9,6 +9,7 @@ import pandas as pd
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import PEOPLE, design_of, who
 from psychometrics.answers.situations import factor_names, tested_situations
+from psychometrics.answers.traits import NO_SITUATIONS, are_traits
 from psychometrics.base.kept import digest
 from psychometrics.checks.confirmatory import Factors, table_and_factors
 from psychometrics.checks.halves import Profiles, groupings_of, profiles_of
@@ -37,6 +38,10 @@ class Sample:
         return self.responses.items_are_independent
 
     @cached_property
+    def is_a_models_traits(self) -> bool:
+        return are_traits(self.responses) and not self.are_people
+
+    @cached_property
     def content(self) -> str:
         """A digest of all that its checks read. Other inputs' columns and texts leave it alone."""
         responses = self.responses
@@ -45,6 +50,7 @@ class Sample:
             *(self.respondent, self.arm, self.scale, self._design),
             table.loc[:, (table != "").any()].sort_index(axis=1),
             *(self.items_are_independent, responses.scale_is_guessed, responses.unlike_people),
+            self.is_a_models_traits,
         )
 
     @cached_property
@@ -120,6 +126,8 @@ def references_of(samples: list[Sample], name: str | None) -> dict[Sample, Refer
             chosen = other.are_people if name is None else name in (other.who, other.respondent)
             if chosen and other.scale.id == own.scale.id:
                 return None if other is own else other
-        return shipped(own.scale.id) if name in (None, PEOPLE) else None
+        sources = {record.get("situations") for record in own.responses.provenance}
+        is_wanted = name == PEOPLE or (name is None and NO_SITUATIONS not in sources)
+        return shipped(own.scale.id) if is_wanted else None
 
     return {each: reference(each) for each in samples}

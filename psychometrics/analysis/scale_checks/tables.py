@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from psychometrics.analysis.scale_checks.alone import PERSONS
 from psychometrics.analysis.scale_checks.comparisons import BOTH, Found
 from psychometrics.analysis.scale_checks.samples import Sample
 from psychometrics.answers.scores import SAMPLE_COLUMNS, Label
@@ -95,6 +96,7 @@ class Checks:
             causes = beside[beside["check"] == reason["same_cause_as"]]
             if len(causes := causes[causes["verdict"] != HOLDS]):
                 reason = causes.iloc[0]
+            reruns = own["sentence"][own["check"] == PERSONS.name]
             place = [*key, main if against else BOTH, against]
             rows.append(
                 dict(zip(SAMPLE_COLUMNS, key, strict=True))
@@ -104,8 +106,9 @@ class Checks:
                 | {"invariance_over_conditions": over_conditions}
                 | _sizes(sizes[(sizes[_PLACE] == place).all(axis=1)])
                 | _what_stands(conclusions.get(key, self.conclusions[:0]))
+                | ({"note": reruns.iloc[0]} if len(reruns) else {})
             )
-        return pd.DataFrame(rows)
+        return pd.DataFrame(rows).fillna({"note": ""})
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
