@@ -26,11 +26,6 @@ _TERMS = (
     "A score measures a trait only if its items agree with each other (reliability) and fall into "
     "the intended subscales (structure)."
 )
-_RERUNS = (
-    "Both checks are made for persons who differ in the trait. Reruns of one model are not a "
-    "sample of persons: they differ by chance and by item order, so a low alpha need not fault the "
-    "scale, and a high one does not show that the model has the trait."
-)
 _NORMS = "A norm describes one sample of people, who were asked in another setting."
 _SELF_REPORT = "These are answers to a questionnaire. They show what was answered, not behaviour."
 
@@ -54,7 +49,8 @@ def in_brief(analysis: Analysis) -> Findings:
 
 
 def scales(sections: Sections) -> Iterator[Block]:
-    yield f"{_TERMS} {_RERUNS}" if _has_models(sections.analysis) else _TERMS
+    notes = filter(None, sections.analysis["check_summary"].get("note", ()))
+    yield " ".join([_TERMS, max(notes, key=len, default="")]).strip()
     yield Points(list(_verdicts(sections.analysis, sections.names, holding=True)))
     yield Folded("Every check, with its reason", [sections.tables.verdicts()])
     yield from sections.items_in_detail()
@@ -120,7 +116,7 @@ def _verdicts(analysis: Analysis, names: Names, *, holding: bool) -> Iterator[st
             verb = VERDICT_VERBS[verdict]
             yield f"{start} {verb} on {check} for {whom}: {reason[0].lower()}{reason[1:]}"
         elif holding:
-            yield f"{start} holds on every core check for {whom}."
+            yield f"{start} holds on every core check for {whom}. {reason}"
 
 
 def _methods(analysis: Analysis, norms: Norms) -> Iterator[str]:

@@ -165,6 +165,7 @@ def _checked(definition: Any, default_id: str) -> Scale:
         facets=facets,
         words=as_mapping(given.get("words"), "words"),
         scoring=_scoring(given.get("scoring", "sum")),
+        norms={},  # They are checked against the finished scale.
         framing=_framing(given.get("framing")),
         **texts,
     )

@@ -10,13 +10,13 @@ from psychometrics.base.verdicts import (
     CORE,
     DOUBTFUL,
     FAILS,
+    HOLDS,
     OURS,
-    UNJUDGED,
     CannotJudgeError,
-    Check,
     Result,
     Rule,
     Verdict,
+    sentence_of,
 )
 from psychometrics.checks import efa, factorability, reliability, response_quality
 from psychometrics.checks.confirmatory import STRUCTURE, structure_check
@@ -45,11 +45,10 @@ INDEPENDENT = CannotJudgeError(
     "rely on how its scores differ between situations",
 )
 INDEPENDENT_TRAITS = CannotJudgeError(INDEPENDENT.finding, "ask a model that writes its answers")
-PERSONS = Check("sample of persons", OURS, step="read reliability and structure as of reruns only")
-_RERUNS = (
-    "Reruns of one model are not a sample of persons, as they differ by chance and by item order "
-    "and not in a trait"
-)
+_IF_RERUNS = {
+    HOLDS: "this does not show a trait, as reruns of one model are not persons",
+    **dict.fromkeys((DOUBTFUL, FAILS), "this need not fault the scale, as reruns are not persons"),
+}
 
 
 def checks_of(
@@ -77,28 +76,18 @@ def checks_of(
             )
             result.verdicts.append(AGREEMENT.judge(name, means, finding))
     if sample.is_a_models_traits:
-        result.verdicts = _of_reruns(result.verdicts, rows)
+        result.verdicts = list(map(_of_reruns, result.verdicts))
     if not brief:
         result.include(response_quality(rows, scale))
     return result
 
 
-def _of_reruns(verdicts: list[Verdict], rows: pd.DataFrame) -> list[Verdict]:
-    """The usual advice, such as to check the reverse keys, would blame the scale."""
-    step, finding = "this need not fault the scale, as reruns are not persons", _RERUNS
-    if rows["shown"][rows["shown"] != ""].duplicated().any():
-        finding += ", and repeats of one order make alpha's interval too narrow"
-    advised = [
-        replace(
-            each,
-            sentence=each.sentence.removesuffix(f"{each.next_step}.") + f"{step}.",
-            next_step=step,
-        )
-        if each.check in CORE and each.verdict in (DOUBTFUL, FAILS)
-        else each
-        for each in verdicts
-    ]
-    return [*advised, PERSONS.give("all", UNJUDGED, finding)]
+def _of_reruns(verdict: Verdict) -> Verdict:
+    """The usual advice, such as to check the reverse keys, is for a sample of persons."""
+    if verdict.check not in CORE or not (step := _IF_RERUNS.get(verdict.verdict)):
+        return verdict
+    finding = verdict.sentence.removesuffix(sentence_of("", verdict.next_step))
+    return replace(verdict, sentence=sentence_of(finding, step), next_step=step)
 
 
 def _exploration(sample: Sample, items: pd.DataFrame, correlation: str, parallel: str) -> Result:

@@ -41,6 +41,19 @@ class Sample:
     def is_a_models_traits(self) -> bool:
         return are_traits(self.responses) and not self.are_people
 
+    @property
+    def note(self) -> str:
+        """What all of its checks must be read with."""
+        if not self.is_a_models_traits:
+            return ""
+        shown = self.responses.table["shown"]
+        return (
+            "Reruns of one model are not a sample of persons: they differ by chance and by item "
+            "order, and not in a trait."
+        ) + " Repeats of one order make alpha's interval too narrow." * bool(
+            shown[shown != ""].duplicated().any()
+        )
+
     @cached_property
     def content(self) -> str:
         """A digest of all that its checks read. Other inputs' columns and texts leave it alone."""

@@ -1,7 +1,7 @@
 """The tables that `check` returns, and their summary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from psychometrics.analysis.scale_checks.alone import PERSONS
 from psychometrics.analysis.scale_checks.comparisons import BOTH, Found
 from psychometrics.analysis.scale_checks.samples import Sample
 from psychometrics.answers.scores import SAMPLE_COLUMNS, Label
@@ -60,12 +59,17 @@ class Checks:
     """Each item's dMACS in each comparison."""
     conclusions: pd.DataFrame = field(default_factory=lambda: _empty("conclusions"))
     """Whether each gap and shift stands when the suspect items may differ."""
+    notes: Mapping[tuple[Any, ...], str] = field(default_factory=dict)
+    """By respondent, arm and scale. `summary` has them as a column, if there are any."""
 
     @classmethod
     def of(cls, found: Iterable[tuple[Sample, Found]]) -> "Checks":
         parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
+        notes = {}
         for sample, each in found:
             place = (sample.respondent, sample.arm, sample.scale.id, each.condition, each.against)
+            if note := sample.note:
+                notes[place[:3]] = note
             for name, table in _tables(sample, each).items():
                 parts[name].append(table.assign(**dict(zip(_PLACE, place, strict=True))))
         tables = {
@@ -75,7 +79,7 @@ class Checks:
             for name, own in parts.items()
         }
         tables["conclusions"] = tables["conclusions"].astype({"items_freed": "Int64"})
-        return cls(**tables)
+        return cls(**tables, notes=notes)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -96,7 +100,6 @@ class Checks:
             causes = beside[beside["check"] == reason["same_cause_as"]]
             if len(causes := causes[causes["verdict"] != HOLDS]):
                 reason = causes.iloc[0]
-            reruns = own["sentence"][own["check"] == PERSONS.name]
             place = [*key, main if against else BOTH, against]
             rows.append(
                 dict(zip(SAMPLE_COLUMNS, key, strict=True))
@@ -106,9 +109,9 @@ class Checks:
                 | {"invariance_over_conditions": over_conditions}
                 | _sizes(sizes[(sizes[_PLACE] == place).all(axis=1)])
                 | _what_stands(conclusions.get(key, self.conclusions[:0]))
-                | ({"note": reruns.iloc[0]} if len(reruns) else {})
+                | ({"note": self.notes.get(key, "")} if self.notes else {})
             )
-        return pd.DataFrame(rows).fillna({"note": ""})
+        return pd.DataFrame(rows)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -83,7 +83,7 @@ def test_a_quick_run_reports_scores_and_nothing_of_shifts(own, command):
     assert "not a sample of persons" in done.out
     assert pd.read_csv("run/norms.csv")["n"].tolist() == [20, 20]
     verdicts = pd.read_csv("run/verdicts.csv").groupby("check")["sentence"].agg(" ".join)
-    assert verdicts["sample of persons"].startswith("Reruns of one model")
+    assert pd.read_csv("run/check_summary.csv")["note"][0].startswith("Reruns of one model")
     assert "need not fault the scale" in verdicts["reliability"]
     page = Path("run/report.html").read_text("utf-8")
     page = page[page.index("<main>") : page.index('id="provenance"')]
