@@ -1,7 +1,7 @@
 """The tables that `check` returns, and their summary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -59,12 +59,17 @@ class Checks:
     """Each item's dMACS in each comparison."""
     conclusions: pd.DataFrame = field(default_factory=lambda: _empty("conclusions"))
     """Whether each gap and shift stands when the suspect items may differ."""
+    notes: Mapping[tuple[Any, ...], str] = field(default_factory=dict)
+    """By respondent, arm and scale. `summary` has them as a column, if there are any."""
 
     @classmethod
     def of(cls, found: Iterable[tuple[Sample, Found]]) -> "Checks":
         parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _COLUMNS}
+        notes = {}
         for sample, each in found:
             place = (sample.respondent, sample.arm, sample.scale.id, each.condition, each.against)
+            if note := sample.note:
+                notes[place[:3]] = note
             for name, table in _tables(sample, each).items():
                 parts[name].append(table.assign(**dict(zip(_PLACE, place, strict=True))))
         tables = {
@@ -74,7 +79,7 @@ class Checks:
             for name, own in parts.items()
         }
         tables["conclusions"] = tables["conclusions"].astype({"items_freed": "Int64"})
-        return cls(**tables)
+        return cls(**tables, notes=notes)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -104,6 +109,7 @@ class Checks:
                 | {"invariance_over_conditions": over_conditions}
                 | _sizes(sizes[(sizes[_PLACE] == place).all(axis=1)])
                 | _what_stands(conclusions.get(key, self.conclusions[:0]))
+                | ({"note": self.notes.get(key, "")} if self.notes else {})
             )
         return pd.DataFrame(rows)
 
