@@ -45,7 +45,7 @@ def _notices(ledger: Ledger) -> list[str]:
 
 def describe_precision(plan: Plan) -> str:
     """What the design would give if the model were as noisy as the paper's models."""
-    if plan.settings.experiment.arms or not plan.script.scales:
+    if plan.settings.experiment.arms or not (plan.script.scales and plan.script.situations):
         return ""
     released = released_variances()
     models = released["respondent"][(released["scale"] == plan.scale.id) & ~released["paired"]]

@@ -20,6 +20,7 @@ from collection.running.results import start_record
 from psychometrics.answers.responses import Responses
 from psychometrics.base.files import DATA, file_hash
 from psychometrics.readers.native import read_study
+from psychometrics.scales.psychobench import entry_named
 
 _TABLE, _STUDY = "responses.csv", "study.json"
 
@@ -54,7 +55,9 @@ def inputs_of(settings: RunSettings) -> str:
     arms = settings.experiment.arms.values()
     sources = [settings.scale.source, settings.situations.source]
     sources += [source for arm in arms for source in (arm.scale, arm.situations) if source]
-    files = [Path(source).expanduser() for source in sources]
+    files = [
+        entry.path if (entry := entry_named(each)) else Path(each).expanduser() for each in sources
+    ]
     hashes = [file_hash(path) for path in files if path.is_file()]
     return hashlib.sha256(json.dumps([recorded, hashes, _software()]).encode()).hexdigest()
 

@@ -14,6 +14,7 @@ from psychometrics.analysis.remarks import remarks_on
 from psychometrics.analysis.scale_checks.tables import remarks_from
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import PEOPLE, SAMPLE_COLUMNS, Scored
+from psychometrics.answers.traits import require_situations
 from psychometrics.base.errors import InsufficientDataError
 from psychometrics.checks.shipped import released_summary
 from psychometrics.models.alignment import AlignmentModel
@@ -78,6 +79,7 @@ def compare(
     """
     check_settings(priors, sampling)
     check_margin(margin)
+    require_situations(responses)
     return comparison_of(Scored(responses, prorate), reference, released, margin, priors, sampling)
 
 

@@ -13,6 +13,7 @@ from psychometrics.analysis.classical import paper_test
 from psychometrics.analysis.fitting import ScoreFits, fit_scores
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import OWN_EMOTION, Label, Scored, Scores, groups
+from psychometrics.answers.traits import require_situations
 from psychometrics.base.errors import InputError, InsufficientDataError, did_you_mean
 from psychometrics.models.differences import difference_model
 from psychometrics.models.sampler.diagnostics import summarise_draws
@@ -73,6 +74,7 @@ def contrast(
     `first` and `second` name two arms to contrast instead. A difference within `margin` points of
     0 counts as no change; by default that is half the SD of the Default scores.
     """
+    require_situations(responses)
     scored = Scored(responses, prorate)
     arms = [arm for arm in responses.table["arm"].unique() if arm]
     if (first or second) and (first == second or not {first, second or first} <= set(arms)):

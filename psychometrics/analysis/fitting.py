@@ -12,6 +12,7 @@ from psychometrics.analysis.joint_fitting import JointFits, fit_joint
 from psychometrics.analysis.remarks import remarks_on
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import PEOPLE, Scored
+from psychometrics.answers.traits import require_situations
 from psychometrics.base.errors import InputError, did_you_mean
 from psychometrics.models.beside import DIFFERENCE_COLUMNS, Pair, beside
 from psychometrics.models.norms import released_statistics
@@ -124,6 +125,7 @@ def fit(  # type: ignore[misc]
     subscale's items that may be missing from a score; `items` uses every answer anyway.
     """
     check_settings(priors, sampling)
+    require_situations(responses)
     scored = Scored(responses, prorate)
     if model == "scores":
         return fit_scores(scored, priors, sampling)

@@ -161,7 +161,7 @@ def summarise(scores: Scores) -> Statistics:
     """Reduce scores to their statistics. Raises InsufficientDataError if there is no shift."""
     scores.require_both_conditions()
     own = scores.own_default()
-    step = scores.scale.multiplier
+    step = scores.scale.step(scores.label.subscale)
     low, high = scores.scale.bounds(scores.label.subscale)
     default, evoked = scores.default, scores.evoked
     notes = [*scores.notes, *_notes_on_people(scores, own)]

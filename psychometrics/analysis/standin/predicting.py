@@ -15,6 +15,7 @@ from psychometrics.analysis.standin.powered import powered_mean
 from psychometrics.analysis.standin.worth import held_out_rows, worth_of
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import LABEL_COLUMNS, Scored, groups
+from psychometrics.answers.traits import require_situations
 from psychometrics.base.errors import InputError, InsufficientDataError
 from psychometrics.models.sampler.diagnostics import ESTIMATES
 from psychometrics.models.sampler.fits import Fits, build_each, fit_each, in_parallel
@@ -85,6 +86,7 @@ def predict(
     seven models.
     """
     check_settings(priors, sampling)
+    require_situations(responses)
     scored = Scored(responses, prorate)
     return prediction_of(scored, Cast.of(scored, reference, released), together, priors, sampling)
 

@@ -190,6 +190,26 @@ def test_each_questionnaire_has_its_folder_in_any_letter_case(server, psychobenc
     assert (done.status, "16P has no scoring key" in done.err) == (2, True)
 
 
+def test_a_builtin_scale_is_planned_without_a_precision_of_shifts(command):
+    done = command("plan", "model=gpt-4", "situations=none")
+    assert (done.status, "Precision" in done.out) == (0, False)
+
+
+@pytest.mark.parametrize("analysis", ["fit", "compare", "contrast", "predict"])
+def test_analyses_of_shifts_point_to_the_report(own, analysis):
+    responses = collection.run(*TRAITS, *PERSONAS, analyse=False)
+    with pytest.raises(psychometrics.InsufficientDataError, match="`evoked report`"):
+        getattr(psychometrics, analysis)(responses)
+
+
+def test_a_finished_run_notices_a_corrected_key(server, psychobench):
+    entry = entry_of(psychobench, "GSE")
+    for reverse in ([], [1]):
+        Path("all.json").write_text(json.dumps([entry | {"reverse": reverse}]), encoding="utf-8")
+        responses = collection.run(*TRAITS, "scale=all.json:GSE", analyse=False)
+        assert (list(responses.scales["gse"].reverse), len(server.calls)) == (reverse, 4)
+
+
 @follows("traits.md")
 @pytest.mark.slow
 def test_the_page(follow, mirror):  # noqa: F811
