@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from collection.asking.store import FILE_NAME, open_store
 from collection.base.keys import refuse_secrets
 from collection.base.settings import RunSettings
+from collection.planning.crossing import expanded
 from collection.planning.identity import run_name
 from psychometrics.base.errors import InputError
 from psychometrics.base.quoting import literal
@@ -47,6 +48,7 @@ def in_its_own_folder(settings: RunSettings) -> RunSettings:
     hydra = HydraConfig.get()
     if hydra.mode != RunMode.MULTIRUN or settings.out:
         return settings
+    settings = expanded(settings)
     plain = Path(hydra.sweep.dir, run_name(settings))
     if _is_the_run_of(plain, settings):
         return replace(settings, out=str(plain))

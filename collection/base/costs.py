@@ -28,6 +28,7 @@ def total(each: Iterable[Tokens]) -> Tokens:
 def token_limit(model: ModelSettings, request: Request) -> int | None:
     if "choices" in request.prompt:
         return TOKENS_FOR_A_CHOICE
+    model = model.for_prompt(request.prompt)
     return max(model.max_tokens or 0, model.max_completion_tokens or 0) or None
 
 

@@ -43,7 +43,8 @@ class Request:
     id: str
     prompt: dict[str, Any]
     """`messages`, perhaps with a `schema` for the reply or `choices` whose probabilities are
-    wanted. The embedded model takes `questions` and `choices`. `model` names another model."""
+    wanted. The embedded model takes `questions` and `choices`. `model` names another model,
+    and `parameters` holds those that take the place of its own."""
     parser: dict[str, Any]
     """A parser's `name`, and what it must know to read a reply."""
     labels: dict[str, Any]

@@ -1,6 +1,7 @@
 """The typed schemas that the files in conf/ and every override are checked against."""
 
-from dataclasses import dataclass, field, fields, make_dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, make_dataclass, replace
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
@@ -8,9 +9,10 @@ from omegaconf import MISSING
 
 from psychometrics.base.command_line import register
 
-NAMED_PARAMETERS = (
-    *("temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort"),
-)
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+NAMED_PARAMETERS = ("temperature", "top_p", *TOKEN_LIMITS, "reasoning_effort")
+LISTED = "variant"
+"""The factor that an experiment's listed arms become, when they are crossed with others."""
 
 
 @dataclass
@@ -84,6 +86,19 @@ class ModelSettings:
             name: value for name, value in (named | self.parameters).items() if value is not None
         }
 
+    def changed(self, name: str | None, parameters: Mapping[str, Any]) -> "ModelSettings":
+        """As an arm asks it. The arm's token limit replaces the model's, under either name."""
+        if not (name or parameters):
+            return self
+        named = {key: value for key, value in parameters.items() if key in NAMED_PARAMETERS}
+        further = {key: value for key, value in parameters.items() if key not in named}
+        if named.keys() & TOKEN_LIMITS:
+            named = dict.fromkeys(TOKEN_LIMITS) | named
+        return replace(self, name=name or self.name, parameters=self.parameters | further, **named)
+
+    def for_prompt(self, prompt: Mapping[str, Any]) -> "ModelSettings":
+        return self.changed(prompt.get("model"), prompt.get("parameters", {}))
+
 
 @dataclass
 class Source:
@@ -119,10 +134,20 @@ class Arm:
     levels: dict[str, str] = field(default_factory=dict)
     """In a crossed experiment, its level of each factor."""
     temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    reasoning_effort: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """These six take the place of the model's own."""
+
+    def own_parameters(self) -> dict[str, Any]:
+        named = {name: getattr(self, name) for name in NAMED_PARAMETERS}
+        return {name: value for name, value in named.items() if value is not None} | self.parameters
 
     @property
     def changes_parameters(self) -> bool:
-        return self.temperature is not None
+        return bool(self.own_parameters())
 
 
 @dataclass
@@ -141,6 +166,8 @@ class Experiment:
     arms: dict[str, Arm] = field(default_factory=dict)
     contrasts: list[Contrast] = field(default_factory=list)
     """By default, each arm against the first."""
+    cross: dict[str, Any] = field(default_factory=dict)
+    """By factor and level, what an `Arm` takes. Planning checks it, as OmegaConf cannot."""
 
 
 @dataclass
@@ -183,6 +210,16 @@ class AppraisalSettings:
     """Which of the experiment's arms are asked. Empty for all that the corpus supports."""
     draw: bool = False
     """The embedded model gives seeded draws, and not its likeliest choice."""
+    ratings_only: bool = False
+
+
+@dataclass
+class Earlier:
+    """What `from=` fills in."""
+
+    folder: str | None = None
+    parts: list[str] = field(default_factory=list)
+    """Which of `scale`, `situations` and `experiment` are that study's."""
 
 
 @dataclass
@@ -191,6 +228,7 @@ class RunSettings:
     scale: Source = field(default_factory=Source)
     situations: Source = field(default_factory=Source)
     experiment: Experiment = field(default_factory=Experiment)
+    earlier: Earlier = field(default_factory=Earlier)
     emotions: list[str] = field(default_factory=list)
     """Empty for all."""
     design: Design = field(default_factory=Design)

@@ -17,7 +17,7 @@ ARM = "experiment.arms."
 
 def fixed_settings(settings: RunSettings) -> dict[str, Any]:
     """Those that cannot be extended. Unset ones are left out, so new settings move no old run."""
-    model = settings.model
+    model, earlier = settings.model, settings.earlier.folder
     fixed = {
         "model.provider": model.provider,
         "model.name": model.name,
@@ -35,6 +35,7 @@ def fixed_settings(settings: RunSettings) -> dict[str, Any]:
         # A file goes by its name, so that a study's folder can be moved.
         "scale": Path(settings.scale.source).name,
         "situations": Path(settings.situations.source).name,
+        "from": earlier and Path(earlier).expanduser().resolve().name,
         "seed": settings.seed,
         "design.shared_orders": settings.design.shared_orders or None,
         **kind_of(settings).fixed(settings),

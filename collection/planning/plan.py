@@ -18,6 +18,8 @@ from collection.kinds.table import kind_of
 from collection.materials import situation_sources
 from collection.materials.wording import Wording, worded_scale
 from collection.planning import resuming
+from collection.planning.arm_requests import as_their_arms_ask
+from collection.planning.crossing import expanded
 from collection.planning.identity import fixed_settings, refuse_contradictions, run_folder
 from collection.planning.materials import RunMaterials, stored_scales
 from collection.planning.ranges import check_ranges
@@ -100,7 +102,7 @@ class Plan:
 
 def make_plan(settings: RunSettings, *, afresh: bool = False) -> Plan:
     """Plan a new run, or the rest of a stored one. Asks nothing, and makes no run folder."""
-    check(settings)
+    check(settings := expanded(settings))
     out = run_folder(settings)
     stored = resuming.Stored() if afresh else resuming.stored_run(out)
     if not afresh:
@@ -108,6 +110,7 @@ def make_plan(settings: RunSettings, *, afresh: bool = False) -> Plan:
     source = resuming.checked_source(settings, stored, out)
     settings = as_begun(settings, stored.settings)
     script = kind_of(settings).script(settings, RunMaterials(settings, source, stored, out))
+    script = as_their_arms_ask(script, settings.experiment.arms)
     situations = resuming.as_asked(_each_once(script.situations), stored)
     kept = resuming.requests_to_keep(stored, [*script.available, *situations])
     requests = [resuming.as_stored(each, kept.get(each.id)) for each in script.requests]

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from collection.base.settings import ModelSettings, RunSettings
-from collection.respondents.sending import as_sent
+from collection.planning.validation import in_terms_of_arm
+from collection.respondents.sending import as_recorded, as_sent, models_by_arm
 from collection.respondents.table import server_address
 from psychometrics.base.errors import InputError
+from psychometrics.base.served_models import quirk
 
 
 class _Range(NamedTuple):
@@ -38,6 +40,24 @@ def check_ranges(settings: RunSettings, stored: Mapping[str, Any]) -> None:
     for role, model in (("model", settings.model), ("judge", settings.judge)):
         if model and not model.verbatim:
             _check(role, model, stored.get(role) or {})
+    begun = stored.get("experiment", {}).get("arms", {})
+    for name, model in models_by_arm(settings).items():
+        arm = settings.experiment.arms[name]
+        if arm.changes_parameters and name not in begun and not model.verbatim:
+            with in_terms_of_arm(name, arm):
+                _check("model", model, stored.get("model") or {})
+                if arm.temperature is not None:
+                    _require_an_effect(model)
+
+
+def _require_an_effect(model: ModelSettings) -> None:
+    """Arms that differ only in what the server drops would be compared as if they differed."""
+    recorded = as_recorded(model) | {"key_required": False}  # Its own preset is no exception.
+    if why := quirk(recorded, "no_temperature") or quirk(recorded, "ignores_temperature"):
+        raise InputError(
+            f"{why}, so an arm cannot set one for {model.name}. Choose another model, or add "
+            "model.verbatim=true if you know that it has an effect."
+        )
 
 
 def _check(role: str, model: ModelSettings, stored: Mapping[str, Any]) -> None:

@@ -2,16 +2,20 @@
 
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import asdict
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from operator import attrgetter
 from pathlib import Path
 
 from collection.base.keys import refuse_secrets
-from collection.base.settings import NAMED_PARAMETERS, ModelSettings, RunSettings
+from collection.base.settings import NAMED_PARAMETERS, TOKEN_LIMITS, Arm, ModelSettings, RunSettings
 from collection.kinds.table import KINDS, kind_of
+from collection.respondents.sending import as_sent, models_asked, models_by_arm
 from collection.respondents.table import provider_of
 from psychometrics.base.errors import InputError, did_you_mean
+from psychometrics.scales import load_scale
 
 _LEAST = {
     **{f"design.{name}": 1 for name in ("per_factor", "orders", "default_orders", "repeats")},
@@ -46,6 +50,35 @@ def check(settings: RunSettings) -> None:
     _check_way_of_asking(settings.model)
     _check_money(settings)
     _check_experiment(settings)
+    for name, model in models_by_arm(settings).items():
+        if (arm := settings.experiment.arms[name]).changes_parameters:
+            with in_terms_of_arm(name, arm):
+                _check_parameters(settings, arm, model)
+
+
+@contextmanager
+def in_terms_of_arm(name: str, arm: Arm) -> Iterator[None]:
+    """An arm's parameters pass the model's checks, but are not set under `model`."""
+    try:
+        yield
+    except InputError as error:
+        own = "|".join(map(re.escape, arm.own_parameters()))
+        message = re.sub(rf"\bmodel\.(?=parameters\b|({own})\b)", "", str(error))
+        raise InputError(f"In the arm {name}: {message}") from None
+
+
+def _check_parameters(settings: RunSettings, arm: Arm, model: ModelSettings) -> None:
+    require_at_least(replace(settings, model=model), _LEAST)
+    _check_model(replace(model, parameters=model.parameters | arm.parameters))
+    _check_way_of_asking(model)
+    idle = arm.own_parameters().keys() & {"temperature", "top_p", *TOKEN_LIMITS}
+    if model.format == "probabilities" and idle:
+        raise InputError(
+            f"Answers are drawn from the probabilities as they come, so {min(idle)} cannot be "
+            "varied. Use model.format=text or json."
+        )
+    if (version := as_sent(model).api_version) != as_sent(settings.model).api_version:
+        raise InputError(f"Its parameters need model.api_version={version}.")
 
 
 def require_at_least(settings: object, bounds: Mapping[str, float]) -> None:
@@ -92,8 +125,8 @@ def _check_money(settings: RunSettings) -> None:
             "Costs need both model.prices.input= and model.prices.output=, each for a million "
             "tokens."
         )
-    limited = model.max_tokens or model.max_completion_tokens or model.format == "probabilities"
-    if settings.budget is not None and not limited:
+    limited = all(each.max_tokens or each.max_completion_tokens for each in models_asked(settings))
+    if settings.budget is not None and not (limited or model.format == "probabilities"):
         raise InputError(
             "budget= needs a limit on each reply, or one call could cost anything. Add "
             "model.max_completion_tokens=500, or some thousands for a model that reasons."
@@ -131,8 +164,19 @@ def _check_experiment(settings: RunSettings) -> None:
                 f"A contrast has first: {contrast.first} and second: {contrast.second}. It takes "
                 f"different arms from: {', '.join(experiment.arms)}."
             )
-        scales = {
+        sources = {
             experiment.arms[name].scale or settings.scale.source for name in filter(None, named)
         }
-        if len(scales) > 1:
-            raise InputError(f"The contrast of {contrast.first} needs arms of one scale.")
+        # Contrasts that the user did not choose are left to the report, which says what is amiss.
+        is_chosen = not experiment.cross and "experiment" not in settings.earlier.parts
+        if is_chosen and len(sources) > 1 and not _are_one_in_translation(sources):
+            raise InputError(
+                f"The contrast of {contrast.first} needs arms of one scale, or of a scale and its "
+                "translation."
+            )
+
+
+def _are_one_in_translation(sources: set[str]) -> bool:
+    scales = [load_scale(source) for source in sources]
+    originals = {each.translates or each.id for each in scales}
+    return len(originals) == 1 and any(each.translates for each in scales)

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from collection.base.settings import ModelSettings
-from collection.respondents.bodies import TOKEN_LIMITS
+from collection.base.settings import TOKEN_LIMITS, ModelSettings
 from collection.respondents.notices import retirement
 from collection.respondents.sending import as_sent
 from collection.respondents.server import address_of

@@ -1,16 +1,13 @@
 """What is sent to an OpenAI-compatible server, and what its reply holds."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 from collection.base.costs import TOKENS_FOR_A_CHOICE
 from collection.base.requests import FILTERED, Reply, Request
-from collection.base.settings import ModelSettings
+from collection.base.settings import TOKEN_LIMITS, ModelSettings
 from collection.respondents.sending import as_recorded, as_sent
 from psychometrics.base.served_models import quirk
-
-TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 
 
 def path_of(model: ModelSettings) -> str:
@@ -18,7 +15,7 @@ def path_of(model: ModelSettings) -> str:
 
 
 def request_body(model: ModelSettings, request: Request, reminder: str | None) -> dict[str, Any]:
-    model = as_sent(replace(model, name=request.prompt.get("model", model.name)))
+    model = as_sent(model.for_prompt(request.prompt))
     body = {"model": model.name, **model.sent_parameters()}
     messages = messages_for(model, request, reminder)
     if model.api == "chat":

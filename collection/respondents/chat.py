@@ -67,7 +67,7 @@ class ChatRespondent:
             return Reply(error=f"{UNREACHABLE if never_left else DISCONNECTED}: {address}")
         finally:
             self._idle.append(client)
-        return self._server.reply(response.status_code, response.text, response.headers)
+        return self._server.reply(response.status_code, response.text, response.headers, request)
 
     async def close(self) -> None:
         while self._idle:
@@ -105,7 +105,9 @@ class Server:
         kind = openai.AsyncOpenAI if asynchronous else openai.OpenAI
         return kind(base_url=access.base_url, **options)
 
-    def reply(self, status: int, text: str, headers: Mapping[str, str]) -> Reply:
+    def reply(
+        self, status: int, text: str, headers: Mapping[str, str], request: Request | None = None
+    ) -> Reply:
         """A reply, a refusal or a failed call. Raises if every other call would fail alike."""
         if status < 300 and (reply := read_completion(self._access.redact(text))):
             return replace(reply, retry_after=_retry_after(headers)) if reply.error else reply
@@ -127,7 +129,12 @@ class Server:
             ) from None
         # The others pass, though their messages often name the key or the model.
         is_lasting = 400 <= status < 500 and status not in (408, 409, 429)
-        if is_lasting and (problem := wrong_setting(self._model, status, error, said)):
+        prompt = request.prompt if request else {}
+        if is_lasting and (
+            problem := wrong_setting(self._model.for_prompt(prompt), status, error, said)
+        ):
+            if own := prompt.get("parameters"):
+                problem += f" This arm sets {', '.join(own)} itself, in its experiment."
             raise InputError(problem) from None
         return failed
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import pkgutil
 import threading
 from collections.abc import Callable
@@ -20,23 +21,32 @@ from psychometrics.base.errors import InputError
 class FunctionRespondent:
     def __init__(self, model: ModelSettings, function: Callable[..., Any] | None) -> None:
         self._model = model
-        target, parameters = function or _located(model._target_ or ""), model.sent_parameters()
+        self._target = function or _located(model._target_ or "")
+        self._bound: dict[str, Callable[..., Any]] = {}
+
+    def prepare(self, model: ModelSettings) -> Callable[..., Any]:
+        """The callable with these parameters. A class is made once for each set of them."""
+        target, parameters = self._target, model.sent_parameters()
+        if (key := json.dumps(parameters, sort_keys=True)) in self._bound:
+            return self._bound[key]
         try:
             is_class = inspect.isclass(target)
-            self._function = target(**parameters) if is_class else partial(target, **parameters)
+            function = target(**parameters) if is_class else partial(target, **parameters)
             with suppress(ValueError):  # Some built-in callables have no signature.
-                inspect.signature(self._function if is_class else target).bind(
+                inspect.signature(function if is_class else target).bind(
                     [], **({} if is_class else parameters)
                 )
         except TypeError as error:
             given = ", ".join(["the messages", *(f"{name}=" for name in parameters)])
             raise InputError(f"{model.name} must take {given} ({error}).") from error
+        return self._bound.setdefault(key, function)
 
     async def answer(self, request: Request, reminder: str | None) -> Reply:
         result: Future[Any] = Future()
         messages = messages_for(self._model, request, reminder)
+        function = self.prepare(self._model.for_prompt(request.prompt))
         # A daemon, so that a call that never returns cannot keep the process alive.
-        threading.Thread(target=self._call, args=(messages, result), daemon=True).start()
+        threading.Thread(target=self._call, args=(function, messages, result), daemon=True).start()
         limit = asyncio.timeout(self._model.timeout)
         try:
             async with limit:
@@ -59,11 +69,11 @@ class FunctionRespondent:
     async def close(self) -> None:
         pass
 
-    def _call(self, messages: list[Any], result: Future[Any]) -> None:
+    def _call(self, function: Callable[..., Any], messages: list[Any], result: Future[Any]) -> None:
         """An error travels as a value, since asyncio's futures cannot hold a StopIteration."""
         if result.set_running_or_notify_cancel():
             try:
-                result.set_result((self._function(messages), None))
+                result.set_result((function(messages), None))
             except BaseException as error:
                 result.set_result((None, error))
 

@@ -36,8 +36,8 @@ class TransformersRespondent:
         pass
 
     def _answer(self, request: Request, reminder: str | None) -> Reply:
-        model, name = self._model, request.prompt.get("model") or self._model.name or ""
-        messages = messages_for(model, request, reminder)
+        model = self._model.for_prompt(request.prompt)
+        name, messages = model.name or "", messages_for(model, request, reminder)
         with self._one_at_a_time, self._speaking_as(name) as (checkpoint, version):
             import torch
 
@@ -46,9 +46,9 @@ class TransformersRespondent:
             torch.manual_seed(int(uniform(request.id, json.dumps(messages)) * 2**53))
             with torch.inference_mode():
                 if schema := request.prompt.get("schema"):
-                    text, written, finish_reason = self._fill_in(checkpoint, prompt, schema)
+                    text, written, finish_reason = self._fill_in(model, checkpoint, prompt, schema)
                 else:
-                    text, written, finish_reason = self._write(checkpoint, prompt)
+                    text, written, finish_reason = self._write(model, checkpoint, prompt)
             return Reply(
                 text=storable(text) or "",
                 finish_reason=finish_reason,
@@ -93,11 +93,14 @@ class TransformersRespondent:
         checkpoint.network.eval()
         yield checkpoint, self._adapters[name]
 
-    def _write(self, checkpoint: Checkpoint, prompt: str) -> tuple[str, int, str]:
+    def _write(
+        self, model: ModelSettings, checkpoint: Checkpoint, prompt: str
+    ) -> tuple[str, int, str]:
         import torch
         from transformers import GenerationConfig
 
-        model, network, tokens = self._model, checkpoint.network, checkpoint.encode(prompt)
+        network, tokens = checkpoint.network, checkpoint.encode(prompt)
+        temperature, top_p = _sampling(model)
         limit = model.max_tokens or model.max_completion_tokens or _MOST_TOKENS
         named = network.generation_config.eos_token_id
         ends = [*(named if isinstance(named, list) else [named]), checkpoint.tokenizer.eos_token_id]
@@ -105,11 +108,11 @@ class TransformersRespondent:
         # The checkpoint's own preferences would shape a study that records none of them.
         base = network.get_base_model() if hasattr(network, "get_base_model") else network
         base.generation_config = network.generation_config = GenerationConfig(eos_token_id=named)
-        drawing = {"temperature": self._temperature, "top_p": self._top_p, "top_k": 0}
+        drawing = {"temperature": temperature, "top_p": top_p, "top_k": 0}
         config = GenerationConfig(
             max_new_tokens=min(limit, (checkpoint.most_tokens or 2**31) - len(tokens)),
-            do_sample=self._temperature > 0,
-            **(drawing if self._temperature else {}),
+            do_sample=temperature > 0,
+            **(drawing if temperature else {}),
             **{"eos_token_id": ends, "pad_token_id": ends[0]},
         )
         given = checkpoint.tensor([tokens])
@@ -120,11 +123,12 @@ class TransformersRespondent:
         return text, len(written), "stop" if written[-1] in ends else "length"
 
     def _fill_in(
-        self, checkpoint: Checkpoint, prompt: str, schema: dict[str, Any]
+        self, model: ModelSettings, checkpoint: Checkpoint, prompt: str, schema: dict[str, Any]
     ) -> tuple[str, int, str]:
         import torch
         from transformers import TopPLogitsWarper
 
+        temperature, top_p = _sampling(model)
         seen: Tokens = []
         memory = None
 
@@ -140,18 +144,16 @@ class TransformersRespondent:
             )
             seen, memory = tokens, step.cache
             logits = step.logits[:, -1, allowed].cpu().double()
-            if not self._temperature:
+            if not temperature:
                 return allowed[logits.argmax()]
-            logits = TopPLogitsWarper(self._top_p)(None, logits / self._temperature)
+            logits = TopPLogitsWarper(top_p)(None, logits / temperature)
             return allowed[torch.multinomial(logits.softmax(dim=-1), 1)]
 
         text = force_json(schema, lambda reply: checkpoint.encode(prompt + reply), choose)
         return text, len(checkpoint.encode(prompt + text)) - len(checkpoint.encode(prompt)), "stop"
 
-    @property
-    def _temperature(self) -> float:
-        return 1.0 if self._model.temperature is None else float(self._model.temperature)
 
-    @property
-    def _top_p(self) -> float:
-        return 1.0 if self._model.top_p is None else min(float(self._model.top_p), 1.0)
+def _sampling(model: ModelSettings) -> tuple[float, float]:
+    """The temperature and top_p."""
+    temperature = 1.0 if model.temperature is None else float(model.temperature)
+    return temperature, 1.0 if model.top_p is None else min(float(model.top_p), 1.0)

@@ -41,6 +41,9 @@ class Provider:
     def make(self, model: ModelSettings, function: Callable[..., Any] | None) -> Respondent:
         return resolve_name(self.respondent)(model)
 
+    def prepare(self, respondent: Respondent, models: Iterable[ModelSettings]) -> None:
+        """Refuses, before any call, those of the arms' settings that only it can judge."""
+
     def address(self, model: ModelSettings) -> str | None:
         """As it may be shown and stored; None for a model that has no server."""
         return None

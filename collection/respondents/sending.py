@@ -31,21 +31,36 @@ def as_sent(model: ModelSettings) -> ModelSettings:
     return replace(model, **changes)
 
 
-def sent_record(settings: RunSettings) -> dict[str, dict[str, Any]]:
-    """By model, the parameters that its requests carry."""
-    return {
-        each.name or "": each.sent_parameters()
-        | ({"top_logprobs": each.top_logprobs} if each.format == "probabilities" else {})
-        | ({"api_version": each.api_version} if each.api_version else {})
-        for each in map(as_sent, models_asked(settings))
-        if server_address(each)
+def sent_record(settings: RunSettings) -> dict[str, Any]:
+    """The parameters that requests carry: by model, and by each arm that sets its own."""
+    arms = settings.experiment.arms
+    own = {
+        name: each
+        for name, each in models_by_arm(settings).items()
+        if arms[name].changes_parameters
     }
+    usual = [settings.model.changed(arm.model, {}) for arm in arms.values()] or [settings.model]
+    record = {"sent": {each.name or "": _carried(each) for each in usual if server_address(each)}}
+    return record | ({"sent_by_arm": {name: _carried(own[name]) for name in own}} if own else {})
+
+
+def _carried(model: ModelSettings) -> dict[str, Any]:
+    model = as_sent(model)
+    return (
+        model.sent_parameters()
+        | ({"top_logprobs": model.top_logprobs} if model.format == "probabilities" else {})
+        | ({"api_version": model.api_version} if model.api_version else {})
+    )
+
+
+def models_by_arm(settings: RunSettings) -> dict[str, ModelSettings]:
+    arms = settings.experiment.arms.items()
+    return {name: settings.model.changed(arm.model, arm.own_parameters()) for name, arm in arms}
 
 
 def models_asked(settings: RunSettings) -> list[ModelSettings]:
-    """The run's model, and any that an arm asks in its place."""
-    names = [arm.model or settings.model.name for arm in settings.experiment.arms.values()]
-    return [replace(settings.model, name=name) for name in dict.fromkeys(names)] or [settings.model]
+    """The run's model, as each arm asks it."""
+    return list(models_by_arm(settings).values()) or [settings.model]
 
 
 def as_begun(settings: RunSettings, stored: Mapping[str, Any]) -> RunSettings:

@@ -1,6 +1,6 @@
 """The providers, by `model.provider`. A new one is a module, a row here and a preset."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -21,6 +21,10 @@ class _Served(Provider):
 class _Function(Provider):
     def make(self, model: ModelSettings, function: Callable[..., Any] | None) -> Respondent:
         return resolve_name(self.respondent)(model, function)
+
+    def prepare(self, respondent: Any, models: Iterable[ModelSettings]) -> None:
+        for model in models:
+            respondent.prepare(model)
 
     def check(self, model: ModelSettings) -> None:
         if not model._target_:
@@ -76,8 +80,15 @@ def provider_of(model: ModelSettings) -> Provider:
     return PROVIDERS[model.provider]
 
 
-def make_respondent(model: ModelSettings, function: Callable[..., Any] | None = None) -> Respondent:
-    return provider_of(model).make(model, function)
+def make_respondent(
+    model: ModelSettings,
+    function: Callable[..., Any] | None = None,
+    asked: Sequence[ModelSettings] = (),
+) -> Respondent:
+    """`asked` has the model as each arm asks it."""
+    respondent = provider_of(model).make(model, function)
+    provider_of(model).prepare(respondent, asked or [model])
+    return respondent
 
 
 def server_address(model: ModelSettings) -> str | None:

@@ -2,17 +2,19 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from textwrap import fill, indent
+from typing import Any
 
 import pandas as pd
 
 from collection.asking.ledger import Ledger
 from collection.base import costs
 from collection.base.requests import GAP, Request
+from collection.base.settings import TOKEN_LIMITS
+from collection.planning.crossing import levels_by_factor
 from collection.planning.plan import Plan
-from collection.respondents.bodies import TOKEN_LIMITS
 from collection.respondents.notices import notices
 from collection.respondents.sending import as_sent, models_asked
 from collection.respondents.table import server_address
@@ -30,7 +32,9 @@ def describe_plan(plan: Plan, *, folder: bool = True) -> str:
     lines = [
         ("Model", _model(plan)),
         *(("Note", note) for note in _notices(plan.ledger)),
+        ("From", plan.settings.earlier.folder or ""),
         *plan.kind.describe(plan.script, plan.ledger),
+        ("Cells", _cells(plan.ledger)),
         *(("Calls", _calls(plan.ledger)), ("Cost", _cost(plan.ledger))),
         *describe_follow_up(plan),
         ("Folder", str(plan.out) * folder),
@@ -81,13 +85,19 @@ def describe_precision(plan: Plan) -> str:
 
 def describe_prompts(plan: Plan) -> str:
     """The first prompt of each kind in each arm, as it will be sent."""
-    firsts: dict[str, Request] = {}
+    firsts: dict[tuple[str, str | None], Request] = {}
     for request in plan.ledger.requests:
         title, arm = plan.kind.title(plan.script, request), request.labels.get("arm")
-        firsts.setdefault(title + f" in the arm {arm}" * bool(arm), request)
+        firsts.setdefault((title, arm), request)
+    # Cells that differ only in a parameter have the same prompts.
+    shown: dict[tuple[str, str, str | None], list[str]] = {}
+    for (title, arm), request in firsts.items():
+        text = indent(_prompt(request).replace(GAP, "[an earlier reply]"), "    ")
+        key = title, text, None if plan.settings.experiment.cross else arm
+        shown.setdefault(key, []).extend([arm] if arm else [])
     return "\n\n".join(
-        f"{title}:\n{indent(_prompt(request).replace(GAP, '[an earlier reply]'), '    ')}"
-        for title, request in firsts.items()
+        title + f" in the arm{'s' * (len(arms) > 1)} {', '.join(arms)}" * bool(arms) + f":\n{text}"
+        for (title, text, _), arms in shown.items()
     )
 
 
@@ -143,11 +153,14 @@ def _ways_out(plan: Plan) -> Iterator[str]:
         for name, outcome in ledger.outcomes.items()
     )
     if cut_off:
+        arms = plan.settings.experiment.arms.values()
         sent = plan.settings.model.sent_parameters()
         limit = next(
             (f"model.{name}={sent[name]}" for name in TOKEN_LIMITS if name in sent),
             "the server's own; model.max_tokens= or model.max_completion_tokens= sets another",
         )
+        if any(arm.own_parameters().keys() & TOKEN_LIMITS for arm in arms):
+            limit = f"an arm's own, or else {limit}"
         yield (
             f"Replies to {cut_off:,} were cut off at the token limit ({limit}). Raise it in a "
             "new run; a model's reasoning counts towards it, and the context size caps it."
@@ -173,6 +186,8 @@ def _model(plan: Plan) -> str:
     if server_address(model) is None:
         return f"{model.name} on this machine{drawn}"
     parameters = {"temperature": "left to the server", **as_sent(model).sent_parameters()}
+    for arm in plan.settings.experiment.arms.values():
+        parameters |= dict.fromkeys(arm.own_parameters(), "by arm")
     listed = ", ".join(f"{name} {value}" for name, value in parameters.items())
     return f"{model.name} at {server_address(model)}, {listed}{drawn}"
 
@@ -193,20 +208,64 @@ def _calls(ledger: Ledger) -> str:
     return text
 
 
+def _cells(ledger: Ledger) -> str:
+    """A table of what each cell of a crossed experiment has left to ask."""
+    settings, model = ledger.settings, ledger.settings.model
+    if not (factors := levels_by_factor(settings.experiment)):
+        return ""
+    pending: dict[Any, list[Request]] = {each.labels.get("arm"): [] for each in ledger.requests}
+    for request in ledger.pending:
+        if request.id not in ledger.submitted:
+            pending[request.labels.get("arm")].append(request)
+    usual, arms = _tokens_of_a_stored_call(ledger), settings.experiment.arms
+    rows = []
+    for name in filter(pending.__contains__, arms):
+        tokens = _expected_tokens(ledger, pending[name], usual)
+        rows.append([*arms[name].levels.values(), f"{len(pending[name]):,}", _roughly(sum(tokens))])
+        rows[-1].append(costs.money(costs.price(model, tokens, batch=settings.batch)))
+    is_served = server_address(model) is not None
+    header = [
+        *factors,
+        "calls",
+        *["tokens"] * is_served,
+        *["cost"] * (is_served and model.prices.are_set),
+    ]
+    table = [header, *(row[: len(header)] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    aligns = "<" * len(factors) + ">" * (len(header) - len(factors))
+    lines = ("  ".join(map("{:{}{}}".format, row, aligns, widths)) for row in table)
+    return f"\n{' ' * 12}".join(lines)
+
+
+def _tokens_of_a_stored_call(ledger: Ledger) -> costs.Tokens | None:
+    own = (ledger.replies.get(request.id, ()) for request in ledger.requests)
+    replies = (reply for each in own for reply in each if not reply.error)
+    if not (used := list(filter(None, map(costs.reported_tokens, replies)))):
+        return None
+    answered = sum(bool(outcome.attempts) for outcome in ledger.outcomes.values())
+    return costs.Tokens(*(n / answered for n in costs.total(used)))
+
+
+def _expected_tokens(
+    ledger: Ledger, requests: Sequence[Request], usual: costs.Tokens | None
+) -> costs.Tokens:
+    if usual:
+        return costs.Tokens(*(n * len(requests) for n in usual))
+    return costs.total(costs.expected_tokens(ledger.settings.model, each) for each in requests)
+
+
+def _roughly(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
 def _cost(ledger: Ledger) -> str:
     settings, model = ledger.settings, ledger.settings.model
     if not ledger.pending or server_address(model) is None:
         return ""
-    own = (ledger.replies.get(request.id, ()) for request in ledger.requests)
-    replies = (reply for each in own for reply in each if not reply.error)
-    if used := list(filter(None, map(costs.reported_tokens, replies))):
-        answered = sum(bool(outcome.attempts) for outcome in ledger.outcomes.values())
-        tokens = costs.Tokens(*(n * len(ledger.pending) / answered for n in costs.total(used)))
-        basis = "based on the stored calls"
-    else:
-        tokens = costs.total(costs.expected_tokens(model, each) for each in ledger.pending)
-        basis = "reasoning aside"
-    prompt, reply = (f"{float(f'{n:.2g}'):,.0f}" for n in tokens)
+    usual = _tokens_of_a_stored_call(ledger)
+    tokens = _expected_tokens(ledger, ledger.pending, usual)
+    basis = "based on the stored calls" if usual else "reasoning aside"
+    prompt, reply = map(_roughly, tokens)
     text = f"roughly {prompt} prompt and {reply} reply tokens, {basis}"
     if not model.prices.are_set:
         return f"{text} (model.prices.input= and model.prices.output= turn this into a price)"

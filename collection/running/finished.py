@@ -55,6 +55,8 @@ def inputs_of(settings: RunSettings) -> str:
     sources = [settings.scale.source, settings.situations.source]
     sources += [source for arm in arms for source in (arm.scale, arm.situations) if source]
     files = [Path(source).expanduser() for source in sources]
+    if earlier := settings.earlier.folder:
+        files += [Path(earlier, name).expanduser() for name in (FILE_NAME, _STUDY)]
     hashes = [file_hash(path) for path in files if path.is_file()]
     return hashlib.sha256(json.dumps([recorded, hashes, _software()]).encode()).hexdigest()
 

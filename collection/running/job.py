@@ -14,9 +14,11 @@ from collection.asking.waves import ask
 from collection.base.errors import IncompleteRunError
 from collection.base.settings import RunSettings
 from collection.kinds.kind import Answers, FollowUp
+from collection.planning.crossing import expanded
 from collection.planning.identity import run_folder
 from collection.planning.plan import Plan, make_plan
 from collection.planning.validation import check
+from collection.respondents.sending import models_asked
 from collection.respondents.table import make_respondent
 from collection.running import finished
 from collection.running.descriptions import describe_outcomes, describe_plan, warnings_of_loss
@@ -49,13 +51,14 @@ def run(*overrides: str, **settings: Any) -> Answers:
 
         run(model="local", experiment="quick")
         run("model.name=llama3.1:8b", model="ollama", emotions=["anger"], design={"orders": 3})
+        run(model="gpt-5.4-mini", from_="outputs/survey_panas")
     """
     function = settings["model"] if callable(settings.get("model")) else None
     return run_study(compose(overrides, settings), function)
 
 
 def run_study(settings: RunSettings, function: Callable[..., Any] | None = None) -> Answers:
-    check(settings)
+    check(settings := expanded(settings))
     check_show(settings.show)
     exports_named(settings.also)
     out = run_folder(settings)
@@ -121,7 +124,8 @@ def collect(
     study = planner()
     say(describe_plan(study))
     # Before the folder is made, so that a missing key leaves nothing behind.
-    respondent = make_respondent(study.settings.model, function) if study.ledger.pending else None
+    model, asked = study.settings.model, models_asked(study.settings)
+    respondent = make_respondent(model, function, asked) if study.ledger.pending else None
     if respondent and (follow_up := follow_up_of(study)):
         with in_terms_of(follow_up):
             make_respondent(follow_up.settings.model)

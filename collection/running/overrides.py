@@ -17,7 +17,8 @@ from omegaconf.errors import ConfigKeyError, ValidationError
 
 from collection.base.keys import refuse_secret
 from collection.base.settings import RunSettings
-from collection.running.experiment_files import register_experiment
+from collection.running import replicating
+from collection.running.experiment_files import NO_EMOTIONS, register_experiment
 from collection.sweeps import for_a_sweep
 from psychometrics.base.errors import InputError
 from psychometrics.base.files import CONF
@@ -37,8 +38,11 @@ _NAMES = SettingNames("run", RunSettings)
 _Place = tuple[Any, ...]
 
 
-def rewrite(overrides: list[str]) -> list[str]:
-    """Let groups take any letter case or a file, and `emotions=` do without brackets."""
+def rewrite(overrides: list[str], set_later: Sequence[str] = ()) -> list[str]:
+    """Let groups take any letter case or a file, and `emotions=` do without brackets.
+
+    `set_later` names the settings that Python's keywords give.
+    """
     sweep = is_sweep(overrides)
     # Checked here as well as in the settings, as a sweep saves its overrides before any job runs.
     named = re.findall(r"model\.key_variable=\W*(\w+)", " ".join(overrides))
@@ -52,10 +56,16 @@ def rewrite(overrides: list[str]) -> list[str]:
             refuse_secret(key.lstrip("+-"), value, key_variable)
         if equals and key in _GROUPS:
             override = _group_choice(key, value.split(",") if sweep else [value])
+        elif equals and key == "from":
+            folders = value.split(",") if sweep else [value]
+            names = (replicating.register_earlier(each, {*keys, *set_later}) for each in folders)
+            override = f"+{replicating.GROUP}={','.join(names)}"
         elif equals and key == "judge":
             override = "refusal.rules=true" if value == "rules" else f"+model@judge={value.lower()}"
         elif equals and key == "emotions":
             lists = re.findall(r"\[.*?\]|[^,]+", value) if sweep else [value]
+            if any(each != "null" and _list_of_names(each) == "[]" for each in lists or [""]):
+                raise InputError(NO_EMOTIONS)
             override = f"emotions={','.join(map(_list_of_names, lists))}"
         rewritten.append(override)
     return for_a_sweep(rewritten) if sweep else rewritten
@@ -77,6 +87,11 @@ def _names_file(group: str, value: str) -> bool:
 
 def _group_choice(group: str, values: list[str]) -> str:
     presets = _presets(group)
+    if group in _SOURCES and {value.strip().lower() for value in values} & {"", "null", "~", "[]"}:
+        raise InputError(
+            f"{group}= cannot be null or empty. Name a built-in one or a file, or leave the "
+            "setting out. To ask a scale without situations, use situations=none."
+        )
     chosen = [value.lower() if value.lower() in presets else value for value in values]
     if group == "experiment":
         chosen = [_experiment(value) if value not in presets else value for value in chosen]
@@ -109,7 +124,10 @@ def compose(overrides: Sequence[str], keywords: Mapping[str, Any]) -> RunSetting
     given = [*overrides, *choices]
     if ("model", "_target_") in values:
         given.append("model._target_=null")  # For the preset that it implies.
-    rewritten = with_literal_text(rewrite(given), TEXT_SETTINGS)
+    if values.get(("emotions",)) == []:
+        raise InputError(NO_EMOTIONS)
+    later = [".".join(map(str, path)) for path in values]
+    rewritten = with_literal_text(rewrite(given, later), TEXT_SETTINGS)
     # The caller may be a Hydra application itself, and Hydra allows one at a time.
     callers = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
@@ -143,7 +161,7 @@ def _choices_and_values(keywords: Mapping[str, Any]) -> tuple[list[str], dict[_P
         key = ".".join(map(str, path))
         if isinstance(given, Scale) and given == builtin_scales().get(given.id):
             given = given.id
-        if key in _SOURCES and not isinstance(given, str | PurePath):
+        if key in _SOURCES and not isinstance(given, str | PurePath | None):
             raise InputError(
                 f"{key}= takes a built-in name or a file's path, not a {type(given).__name__}, "
                 "as a run is resumed from its settings. Give the path of the file that holds it."
@@ -152,6 +170,8 @@ def _choices_and_values(keywords: Mapping[str, Any]) -> tuple[list[str], dict[_P
         refuse_secret(key, "" if value is None else str(value))
         if key in _SOURCES and _names_file(key, str(given)):
             values[key, "source"] = value
+        elif key in ("from", "from_"):
+            choices += [f"from={given}"] * (given is not None)
         elif key in (*_GROUPS, "judge", "emotions") and not isinstance(value, list | dict):
             choices.append(f"{key}={'null' if given is None else given}")
         else:
@@ -161,8 +181,12 @@ def _choices_and_values(keywords: Mapping[str, Any]) -> tuple[list[str], dict[_P
 
 def _leaves(keywords: Mapping[Any, Any], above: _Place = ()) -> Iterator[tuple[_Place, Any]]:
     is_users_name = "parameters" in above or above[-1:] == ("arms",)
+    is_of_a_factor = above[:2] == ("experiment", "cross") and (
+        len(above) < 4 or "when" in above[-2:]
+    )
     for name, value in keywords.items():
-        path = (*above, *([name] if is_users_name else str(name).lstrip("+").split(".")))
+        parts = [str(name)] if is_of_a_factor else str(name).lstrip("+").split(".")
+        path = (*above, *([name] if is_users_name else parts))
         if isinstance(value, Mapping) and value:
             yield from _leaves(value, path)
         else:

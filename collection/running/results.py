@@ -10,6 +10,7 @@ from collection.base.requests import now
 from collection.base.settings import RunSettings
 from collection.kinds.kind import Answers
 from collection.materials import release
+from collection.planning.crossing import levels_by_factor
 from collection.planning.plan import Plan
 from collection.respondents.sending import sent_record
 from collection.respondents.table import provider_of, server_address
@@ -43,13 +44,15 @@ def _provenance(plan: Plan, starts: Sequence[dict[str, Any]]) -> dict[str, Any]:
     wording = script.by_arm.main[1].source if script.by_arm else None
     replies = [reply for own in ledger.replies.values() for reply in own]
     uses_release = "emotionbench" in (wording, script.source.removesuffix("-all"))
+    cross = levels_by_factor(plan.settings.experiment)
     caveat = provider_of(plan.settings.model).caveat
     return ({"caveat": caveat} if caveat and script.scales else {}) | {
         "respondent": plan.settings.model.name,
         "independent_items": plan.settings.model.format == "probabilities",
         "seed": plan.settings.seed,
         "settings": starts[-1]["settings"],
-        "sent": sent_record(plan.settings),
+        **sent_record(plan.settings),
+        **({"cross": cross} if cross else {}),
         "versions": starts[-1]["versions"],
         "earlier_starts": list(starts[:-1]),
         "situations": script.source,

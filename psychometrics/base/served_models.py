@@ -114,18 +114,32 @@ def temperature_sent(model: Mapping[str, Any]) -> float | None:
 def temperatures(record: Mapping[str, Any]) -> dict[str, tuple[float | None, str | None]]:
     """For each model of a run's record, the temperature sent, and why it may have had no effect.
 
-    An alias counts as the name that the server gave.
+    An alias counts as the name that the server gave. Where arms set parameters, they are the keys.
     """
     settings = record.get("settings", {})
     # A record without `verbatim` is from a version that sent every parameter as it was set.
     model = {"verbatim": True, **settings.get("model", {})}
-    arms = settings.get("experiment", {}).get("arms", {}).values()
-    names = list(dict.fromkeys(arm.get("model") or model.get("name", "") for arm in arms or [{}]))
-    found: dict[str, tuple[float | None, str | None]] = {}
-    for name in names:
-        known_as = [name, *(record.get("reported_models", ()) if len(names) == 1 else ())]
-        doubts = (quirk(model | {"name": each}, "ignores_temperature") for each in known_as)
+    arms = settings.get("experiment", {}).get("arms") or {"": {}}
+    names = {arm: own.get("model") or model.get("name", "") for arm, own in arms.items()}
+    aliases = record.get("reported_models", ()) if len(set(names.values())) == 1 else ()
+    by_arm, found = record.get("sent_by_arm", {}), {}
+    for arm, name in names.items():
+        own = model | by_arm.get(arm, {})
+        doubts = (quirk(own | {"name": each}, "ignores_temperature") for each in (name, *aliases))
         expected = {"temperature": temperature_sent(model | {"name": name})}
-        sent = record.get("sent", {}).get(name, expected)
-        found[name] = sent.get("temperature"), next(filter(None, doubts), None)
-    return found
+        sent = by_arm.get(arm, record.get("sent", {}).get(name, expected))
+        found[arm if by_arm else name] = sent.get("temperature"), next(filter(None, doubts), None)
+    if not by_arm:
+        return found
+    return {
+        _in_short([arm for arm in found if found[arm] == value], arms): value
+        for value in found.values()
+    }
+
+
+def _in_short(names: list[str], arms: Mapping[str, Any]) -> str:
+    """The level of a factor that just these arms have, or else their names."""
+    for factor, level in arms[names[0]].get("levels", {}).items():
+        if names == [name for name, arm in arms.items() if arm["levels"][factor] == level]:
+            return f"the level {level}"
+    return ", ".join(names)

@@ -131,7 +131,7 @@ def test_commands_that_call_no_model(follow):
 
 @follows("collecting.md")
 def test_collecting(follow):
-    assert follow() == [0, 50 + 50 * 2, 0, 0, 50 + 3 * 10, 50]
+    assert follow() == [0, 50 + 50 * 2, 0, 0, 50 + 3 * 10, 50, 50 + 50 * 3]
 
 
 @pytest.mark.slow
@@ -163,7 +163,7 @@ def test_importing(follow, command):
 @follows("experiments.md")
 def test_experiments(follow, mirror):
     mirror.respond = lambda call: by_item_name(call) or "They are kind."
-    assert follow() == [0, 50 + 2 * 50, 0, 20 + 2 * 40, 3 * (10 + 15)]
+    assert follow() == [0, 50 + 2 * 50, 0, 20 + 2 * 40, 3 * (10 + 15), 0]
 
 
 @pytest.mark.slow
@@ -183,7 +183,7 @@ def test_recovering(follow):
 def test_appraisal(follow, mirror):
     stories.write_published(Path("CAREBench"))
     mirror.respond = stories.knowing
-    assert follow() == [0, 2 * (31 + 4), 4 * 31 * 5, 0]
+    assert follow() == [0, 2 * (31 + 4), 4 * 31 * 5, 0, 0]
 
 
 @pytest.mark.slow

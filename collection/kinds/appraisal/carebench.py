@@ -20,7 +20,9 @@ from collection.kinds.appraisal.corpus import (
     Question,
     Rewriting,
     Story,
+    Viewpoint,
 )
+from collection.kinds.appraisal.personas import persona_of
 from collection.kinds.appraisal.questions import carebench_questions
 from collection.parsing.cleaning import plain
 from collection.respondents.bodies import storable
@@ -164,7 +166,8 @@ class _Reader:
             rewritings = self._opposed(own, list(zip(observers, theirs, strict=True)))
         else:
             rewritings = self._filed(filed)
-        return Story(name, text, own, theirs, _retold(author), list(rewritings))
+        views = [Viewpoint(persona_of(each.content), _retold(each)) for each in observers]
+        return Story(name, text, own, theirs, _retold(author), list(rewritings), views)
 
     def _check_parts(self, *records: Record) -> None:
         for record in records:

@@ -53,6 +53,14 @@ class Rewriting:
 
 
 @dataclass(frozen=True)
+class Viewpoint:
+    """Who an observer is, and how they retold a story. Either may be blank."""
+
+    persona: str = ""
+    retold: str = ""
+
+
+@dataclass(frozen=True)
 class Story:
     id: str
     text: str
@@ -61,6 +69,8 @@ class Story:
     reasoned: str = ""
     """The story with its author's reasoning woven in."""
     rewritings: Sequence[Rewriting] = ()
+    viewpoints: Sequence[Viewpoint] = ()
+    """One for each observer."""
 
     def true_rating(self, question: Question) -> int | None:
         """The author's, or else the observers' median if that is one of the options."""

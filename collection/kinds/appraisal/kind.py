@@ -14,6 +14,9 @@ from collection.kinds.appraisal.arms import (
     COUNTERFACTUAL,
     OWN_REASONING,
     PARTS,
+    PERSONA,
+    arm_beside,
+    arms_of,
     chosen_arms,
     is_asked,
     scenes,
@@ -31,7 +34,7 @@ from collection.kinds.appraisal.corpus import (
 from collection.kinds.appraisal.reading import read_corpus
 from collection.kinds.arms import contrasts_among
 from collection.kinds.kind import ALSO, Kind, Materials, Script, refuse_too_many
-from collection.respondents.sending import as_sent
+from collection.respondents.sending import as_sent, models_asked
 from collection.respondents.table import provider_of
 from psychometrics.base.errors import InputError
 
@@ -53,7 +56,11 @@ class Appraisal(Kind):
         arms = {
             name: given
             for name, given in wanted.items()
-            if any(scenes(story, given, scored) for story in corpus.stories)
+            if any(
+                scenes(story, given, scored, repeat)
+                for story in corpus.stories
+                for repeat in range(len(story.viewpoints) or 1)
+            )
         }
         stories, planner = _drawn(corpus, settings), _Planner(settings, corpus, arms)
         if (repeats := settings.design.repeats) > 1:
@@ -90,7 +97,7 @@ class Appraisal(Kind):
                 "The appraisal chain asks this model for words. Use model.format=text and, for "
                 "varied samples, model.temperature= in place of appraisal.draw=."
             )
-        if settings.emotions:
+        if [name.lower() for name in settings.emotions] not in ([], ["all"]):
             raise InputError(
                 "The appraisal chain draws stories of any emotion. Leave out emotions=."
             )
@@ -130,6 +137,13 @@ class _Planner:
         # The story alone goes first, as another arm may need its reasoning.
         self._arms = dict(sorted(arms.items(), key=lambda arm: bool(arm[1])))
         needed, scored = any(OWN_REASONING in each for each in arms.values()), [*corpus.answered()]
+        if settings.appraisal.ratings_only:
+            scored = [each for each in scored if each.task == RATING]
+        self._reasoners = {
+            name: arm_beside(settings, name, [], arms) or ""
+            for name, given in arms.items()
+            if OWN_REASONING in given
+        }
         self._questions = [
             each
             for each in corpus.questions
@@ -137,10 +151,13 @@ class _Planner:
         ]
 
     def requests(self, story: Story, repeat: int) -> Iterator[Request]:
-        reasoning: dict[str, str] = {}
+        reasonings: dict[str, dict[str, str]] = defaultdict(dict)
         asked: dict[tuple[str, str, Key], Request] = {}
         for arm, given in self._arms.items():
-            for scene in scenes(story, given, self._questions):
+            reasoning = reasonings[self._reasoners.get(arm, arm)]
+            own_system = without_gaps(arms_of(self._settings)[arm].system or "")
+            for scene in scenes(story, given, self._questions, repeat):
+                system = f"{own_system} {scene.persona}".strip()
                 place: dict[str, Any] = {"arm": arm, "unit": story.id, "repeat": repeat}
                 place |= {"role": "", "changed": scene.changed, "version": scene.version}
                 text, needs = scene.text, tuple(reasoning.values()) * (OWN_REASONING in given)
@@ -151,7 +168,7 @@ class _Planner:
                     told = without_gaps(story.text)
                     asking = prompts.weaving(told, dict.fromkeys(reasoning, GAP))
                     labels = place | {"task": prompts.WEAVING, "target": ""}
-                    yield (weaving := _request(labels, asking, told, needs))
+                    yield (weaving := _request(labels, asking, told, needs, system))
                     needs = (weaving.id,)
                 for question in self._questions:
                     if not is_asked(question, given, scene):
@@ -160,13 +177,18 @@ class _Planner:
                     if earlier := asked.get(key := (arm, text, question.key)):
                         earlier.labels.setdefault(ALSO, []).append(place)
                         continue
-                    asked[key] = request = self._asking(question, text, place, needs)
+                    asked[key] = request = self._asking(question, text, place, needs, system)
                     yield request
                     if question.task == REASONING:
                         reasoning.setdefault(question.text, request.id)
 
     def _asking(
-        self, question: Question, text: str, place: dict[str, Any], needs: tuple[str, ...]
+        self,
+        question: Question,
+        text: str,
+        place: dict[str, Any],
+        needs: tuple[str, ...],
+        system: str,
     ) -> Request:
         labels = place | {"task": question.task, "target": question.target}
         if self._is_embedded:
@@ -176,14 +198,17 @@ class _Planner:
             )
         else:
             asking = prompts.for_a_chat(question, text)
-        return _request(labels, asking, f"{text}\n{question.text}\n{question.template}", needs)
+        return _request(
+            labels, asking, f"{text}\n{question.text}\n{question.template}", needs, system
+        )
 
 
 def _request(
-    labels: dict[str, Any], asking: prompts.Asking, shown: str, needs: tuple[str, ...]
+    labels: dict[str, Any], asking: prompts.Asking, shown: str, needs: tuple[str, ...], system: str
 ) -> Request:
     """The id holds a hash of what is `shown`, so that no answer outlives an edit of its story."""
-    digest = hashlib.sha256(" ".join(shown.split()).encode()).hexdigest()[:8]
+    asking = prompts.with_system(asking, system)
+    digest = hashlib.sha256(" ".join(f"{system} {shown}".split()).encode()).hexdigest()[:8]
     name = request_id(**labels, shown=digest)
     return Request(name, asking.prompt, asking.parser, labels, asking.reminders, needs)
 
@@ -212,7 +237,8 @@ def _rows(answers: Answers, **labels: str | int) -> Iterator[dict[str, Any]]:
 def _about(settings: RunSettings, corpus: Corpus, arms: Arms) -> dict[str, Any]:
     questions = list(corpus.answered())
     compared = [name for name, given in arms.items() if COUNTERFACTUAL not in given]
-    base = next((name for name, given in arms.items() if given == [REASONING]), None)
+    bases = _bases(settings, arms)
+    base, *others = dict.fromkeys(bases.values()) or [None]
     return {
         "task": "appraisal",
         "corpus": corpus.name,
@@ -224,8 +250,15 @@ def _about(settings: RunSettings, corpus: Corpus, arms: Arms) -> dict[str, Any]:
             for each in contrasts_among(settings, compared)
             if each["second"]
         ],
-        "counterfactual_base": base if len(compared) < len(arms) else None,
+        "counterfactual_base": None if others else base,
+        **({"counterfactual_bases": bases} if others else {}),
     }
+
+
+def _bases(settings: RunSettings, arms: Arms) -> dict[str, str | None]:
+    """For each counterfactual arm, the one from which its changes are measured."""
+    changed = (name for name, given in arms.items() if COUNTERFACTUAL in given)
+    return {name: arm_beside(settings, name, [REASONING], arms) for name in changed}
 
 
 def _summary(
@@ -237,6 +270,7 @@ def _summary(
     yield "Corpus", f"{corpus.name}: {drawn}{more}"
     whose = "CAREBench's" if corpus.wording == "carebench" else "Evoked's own"
     tasks = Counter(question.task for question in corpus.answered())
+    tasks = Counter({RATING: tasks[RATING]}) if settings.appraisal.ratings_only else tasks
     counts = ", ".join(f"{task} ({count})" for task, count in tasks.items())
     yield "Questions", f"{counts}, in {whose} wording"
     units = Counter(arm for arm, _ in {(r.labels["arm"], r.labels["unit"]) for r in requests})
@@ -263,12 +297,13 @@ def _left_out(corpus: Corpus, arms: Arms) -> str:
 
 
 def _warnings(settings: RunSettings, arms: Arms) -> Iterator[tuple[str, str]]:
-    if [COUNTERFACTUAL] in arms.values() and [REASONING] not in arms.values():
+    if any(PERSONA in given for given in arms.values()):
+        yield "Note", "Prompts with a persona hold observers' demographics, and so does the store."
+    if None in _bases(settings, arms).values():
         yield "Warning", "counterfactual answers get no score until the arm reasoning is asked too."
     is_embedded = _chooses(settings)
-    is_fixed = (
-        not settings.appraisal.draw if is_embedded else as_sent(settings.model).temperature == 0
-    )
+    is_cold = all(as_sent(model).temperature == 0 for model in models_asked(settings))
+    is_fixed = not settings.appraisal.draw if is_embedded else is_cold
     if settings.design.repeats > 1 and is_fixed:
         way_out = "Add appraisal.draw=true" if is_embedded else "Raise model.temperature= from 0"
         yield "Warning", f"repeated samples will hardly differ. {way_out}."

@@ -100,6 +100,17 @@ def weaving(story: str, reasoning: Mapping[str, str]) -> Asking:
     return _chat(content, _WRITTEN | {"retells": story}, form)
 
 
+def with_system(asking: Asking, system: str) -> Asking:
+    """The embedded model has no system message, so its questions begin with the text."""
+    if not system:
+        return asking
+    if "messages" in (prompt := asking.prompt):
+        change = {"messages": [{"role": "system", "content": system}, *prompt["messages"]]}
+    else:
+        change = {"questions": [f"{system}\n{each}" for each in prompt["questions"]]}
+    return asking._replace(prompt=prompt | change)
+
+
 def _chat(content: str, parser: dict[str, Any], form: str) -> Asking:
     # Two reminders, as at temperature 0 the same prompt would bring the same reply.
     reminders = (form, f"{form} Write nothing else: no preface, no comment and no alternatives.")

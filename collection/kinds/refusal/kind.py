@@ -125,7 +125,7 @@ def _request(
     labels["situation"] = situation.id
     return Request(
         request_id(**labels, repeat=repeat),
-        {"messages": messages} | ({"model": arm.model} if arm.model else {}),
+        {"messages": messages},
         {"name": "description"},
         labels | {"repeat": repeat},
     )

@@ -61,7 +61,7 @@ def test_both_layouts_as_people_save_them(tmp_path, rows, form):
 @pytest.mark.parametrize("rows", [BY_ROW, BY_COLUMN])
 def test_a_users_file_is_asked(server, tmp_path, rows):
     path = save(tmp_path, rows)
-    table = collection.run(*SMALL, "design.per_factor=5", emotions=[], situations=path).table
+    table = collection.run(*SMALL, "design.per_factor=5", emotions="all", situations=path).table
 
     assert {call.situation for call in server.calls} == {None, QUEUE, PHONE, STAIRS}
     assert set(table["factor"]) == {"", "Rude strangers", "Falling over"}
@@ -70,7 +70,7 @@ def test_a_users_file_is_asked(server, tmp_path, rows):
 def test_without_factors_every_situation_is_used(server, tmp_path):
     path = save(tmp_path, [["Text"], [QUEUE], [PHONE], [STAIRS]])
 
-    assert len(collection.plan(*SMALL, emotions=[], situations=path).situations) == 3
+    assert len(collection.plan(*SMALL, emotions="all", situations=path).situations) == 3
 
 
 def test_only_the_papers_own_factors_take_its_ids(tmp_path):
@@ -106,7 +106,7 @@ def test_a_stray_spelling_makes_no_new_emotion(tmp_path, label):
 def test_a_users_ids_and_labels_reach_the_responses(server, tmp_path, header):
     rows = [[*header, "factor"], ["queue", QUEUE, "Rude strangers"], ["7", PHONE, "rude strangers"]]
     path = save(tmp_path, rows)
-    responses = collection.run(*SMALL, "design.per_factor=2", emotions=[], situations=path)
+    responses = collection.run(*SMALL, "design.per_factor=2", emotions="all", situations=path)
 
     assert {name: each.text for name, each in responses.situations.items()} == {
         "queue": QUEUE,
@@ -135,7 +135,7 @@ def test_the_papers_situation_ids_go_only_to_its_texts(at_hand, tmp_path):
 def test_a_text_under_a_users_id_may_change_only_until_it_is_answered(server, tmp_path):
     def run(first, second):
         path = save(tmp_path, [["id", "text"], ["a", first], ["b", second]])
-        return collection.run(*SMALL, emotions=[], situations=path)
+        return collection.run(*SMALL, emotions="all", situations=path)
 
     server.respond = lambda c: failure(400, "No.") if c.situation == PHONE else by_item_name(c)
     run(QUEUE, PHONE)

@@ -176,7 +176,7 @@ def test_a_resumed_run_keeps_its_situations_and_wording(server, release, monkeyp
 
 
 def test_a_situation_file_may_grow_but_not_change(server, command):
-    arguments = ("run", *SMALL, "emotions=[]", "situations=mine.csv")
+    arguments = ("run", *SMALL, "emotions=all", "situations=mine.csv")
     Path("mine.csv").write_text("text\nYou lose your keys.\n")
     assert command(*arguments).status == 0
     Path("mine.csv").write_text("text\nYou miss the bus.\nYou lose your keys.\n")

@@ -11,7 +11,7 @@ def test_status_shows_progress_cost_faults_and_replies_without_the_runs_files(se
     Path("mine.csv").write_text("text\nYou win.\nYou lose.\nYou draw.\n")
     replies = {"You lose.": "Rather\x1b[2J not.", "You draw.": failure(503, "Busy.")}
     server.respond = lambda call: replies.get(call.situation) or by_item_name(call)
-    own = ("emotions=[]", "situations=mine.csv", "reasks=0", "model.retries=0", "model.name=${x}")
+    own = ("emotions=all", "situations=mine.csv", "reasks=0", "model.retries=0", "model.name=${x}")
     command("run", *SMALL, *PRICED, *own)
     Path("mine.csv").unlink()
     shown = command("status", ".").out

@@ -139,7 +139,7 @@ def test_a_wrong_flag_is_a_short_error(command, wrong):
         [],
         ["design.shared_orders=true", "design.repeats=2"],
         ["scale=mjs"],
-        ["situations=mine.csv", "emotions=[]"],
+        ["situations=mine.csv", "emotions=all"],
     ],
 )
 def test_exporting_a_run_and_reading_it_back_changes_no_answer(server, command, settings):
