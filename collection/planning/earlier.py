@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from collection.asking.store import FILE_NAME, open_store
+from collection.base.settings import Arm
 from collection.kinds.arm_scales import Worded
-from collection.materials.wording import our_wording, worded_scale
+from collection.materials.wording import as_in_arm, our_wording, worded_scale
 from collection.planning.records import recorded_scales
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.situations import Situation
@@ -89,6 +90,9 @@ def _of_a_table(responses: Responses, folder: Path) -> EarlierStudy:
         name: _worded(scale, record.get("wording"), folder)
         for name, scale in responses.scales.items()
     }
+    if instruction := record.get("survey", {}).get("instruction"):
+        as_read = Arm(instruction=instruction)
+        worded = {name: (own[0], as_in_arm(*own, as_read)[1]) for name, own in worded.items()}
     first, *_ = worded.values()
     arm_names = table["arm"].mask(table["arm"] == "", table["scale"])
     seen = _by_arm(zip(arm_names, table["situation"], strict=True), known)

@@ -87,11 +87,9 @@ def _names_file(group: str, value: str) -> bool:
 
 def _group_choice(group: str, values: list[str]) -> str:
     presets = _presets(group)
-    if group in _SOURCES and {value.strip().lower() for value in values} & {"", "null", "~", "[]"}:
-        raise InputError(
-            f"{group}= cannot be null or empty. Name a built-in one or a file, or leave the "
-            "setting out. To ask a scale without situations, use situations=none."
-        )
+    if {value.strip().lower() for value in values} & {"", "null", "~", "[]"}:
+        alone = " To ask a scale without situations, use situations=none." * (group in _SOURCES)
+        raise InputError(f"{group}= cannot be null or empty. Name the one to use.{alone}")
     chosen = [value.lower() if value.lower() in presets else value for value in values]
     if group == "experiment":
         chosen = [_experiment(value) if value not in presets else value for value in chosen]

@@ -77,12 +77,14 @@ def test_the_budget_holds_an_arms_own_limit(server, command):
 
 
 def test_further_parameters_keep_their_types_in_a_batch(server):
-    OpenAIMock(server).ends_at_once = True
+    api, calls = OpenAIMock(server), []
+    api.ends_at_once, respond = True, api.respond
+    api.respond = lambda call: calls.append(call) or respond(call)
     arms = """arms:
       a: {max_completion_tokens: 900, parameters: {seed: 1, user: "7", stop: ["1", END], x: false}}
     """
     collection.run(*TINY, written(arms), "model.max_tokens=500", "batch=true", "batch_poll=0")
-    body = {name: value for name, value in server.calls[0].body.items() if name != "messages"}
+    body = {name: value for name, value in calls[0].body.items() if name != "messages"}
     expected = {"model": "gpt-4", "temperature": 0.0, "max_completion_tokens": 900}
     expected |= {"seed": 1, "user": "7", "stop": ["1", "END"], "x": False}
     assert json.dumps(body, sort_keys=True) == json.dumps(expected, sort_keys=True)

@@ -78,7 +78,10 @@ def people(folder, texts):
         | {"emotion": "Fear", "factor": "Dark", **dict.fromkeys(load_scale("panas").columns, 2)}
         for each in situations
     ]
-    responses = Responses.from_table(pd.DataFrame(rows), scale="panas", situations=situations)
+    record = {"respondent": "people", "scale": "panas", "survey": {"instruction": "Be frank."}}
+    responses = Responses.from_table(
+        pd.DataFrame(rows), scale="panas", situations=situations, provenance=[record]
+    )
     responses.write(folder)
     return responses
 
@@ -88,6 +91,7 @@ def test_every_situation_that_people_saw_is_asked(server):
     theirs = people("les gens, 2", [f"Lamp {n} fails." for n in range(7)])
     ours = collection.run(*OTHER, "from=les gens, 2", "design.orders=1", "design.default_orders=1")
     assert ours.situations == theirs.situations and len(server.calls) == 8
+    assert all("Be frank." in call.prompt for call in server.calls)
 
 
 @pytest.mark.parametrize("name", ["arms", "two_scales_one_id"])
