@@ -73,7 +73,7 @@ def _cell(factors: Factors, levels: dict[str, str]) -> Arm:
                 )
     further = [name for name in own if name.startswith("parameters.")]
     parameters = {name.removeprefix("parameters."): own.pop(name) for name in further}
-    return Arm(**own | {"parameters": parameters, "levels": levels})
+    return replace(Arm(**own), parameters=parameters, levels=levels)
 
 
 def _contrasts(experiment: Experiment, cells: list[dict[str, str]]) -> Iterator[Contrast]:

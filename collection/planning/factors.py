@@ -80,8 +80,8 @@ def _arm(given: dict[str, Any], place: str) -> Arm:
     try:
         return cast(Arm, OmegaConf.to_object(OmegaConf.merge(Arm, as_literals(given))))
     except (OmegaConfBaseException, TypeError) as error:
-        key = getattr(error, "full_key", None)
-        raise InputError(f"{place}{f'.{key}' * bool(key)}: {str(error).splitlines()[0]}.") from None
+        at = getattr(error, "full_key", None)
+        raise InputError(f"{place}{f'.{at}' * bool(at)}: {str(error).splitlines()[0]}.") from None
 
 
 def _check_name(factor: str, others: set[str]) -> None:

@@ -46,12 +46,13 @@ def register_experiment(path: Path) -> str:
         )
     if given.get("emotions") == []:
         raise InputError(f"{path}: {NO_EMOTIONS}")
-    written = yaml.compose(read_text(path).replace("\xa0", " "), yaml.BaseLoader)
+    written: Any = yaml.compose(read_text(path).replace("\xa0", " "), yaml.BaseLoader)
     for key, read in (("arms", _arms), ("cross", _factors)):
         if key in given:
             part = _at(written, key) or _at(_at(written, "experiment"), key)
             given[key] = read(path, given[key], part, key)
-    experiment = {"name": path.stem} | {name: given.pop(name) for name in _OWN if name in given}
+    experiment: dict[str, Any] = {"name": path.stem}
+    experiment |= {name: given.pop(name) for name in _OWN if name in given}
     node = as_literals(given | {"experiment": experiment})
     try:
         OmegaConf.merge(RunSettings, node)
