@@ -58,6 +58,8 @@ def inputs_of(settings: RunSettings) -> str:
     files = [
         entry.path if (entry := entry_named(each)) else Path(each).expanduser() for each in sources
     ]
+    if earlier := settings.earlier.folder:
+        files += [Path(earlier, name).expanduser() for name in (FILE_NAME, _STUDY)]
     hashes = [file_hash(path) for path in files if path.is_file()]
     return hashlib.sha256(json.dumps([recorded, hashes, _software()]).encode()).hexdigest()
 
