@@ -1,7 +1,7 @@
 """Which scale each arm asks. Two files may share a name or an id, so only content decides."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,7 @@ class ArmScales:
 
     def record(self) -> dict[str, Any]:
         def of(scale: Scale, wording: Wording) -> dict[str, Any]:
-            return {"scale": scale.to_dict(), "wording": asdict(wording)}
+            return {"scale": scale.to_dict(), "wording": wording.record()}
 
         others = {name: of(*each) for name, each in self.others.items()}
         return of(*self.main) | {"scales_by_arm": dict.fromkeys(self.worded) | others}
@@ -79,4 +79,9 @@ def as_shown(scale: Scale, whose: str = "the scale's") -> dict[str, object]:
     shown = {name: getattr(scale, name) for name in ("id", "low", "high", "instruction")}
     shown |= {f"item {number}": item for number, item in enumerate(scale.items, start=1)}
     shown |= {f"anchor {answer}": label for answer, label in scale.anchors.items()}
+    for part, words in scale.words.items():
+        if isinstance(words, Mapping):
+            shown |= {f'translation of "{original}"': text for original, text in words.items()}
+        elif isinstance(words, str):
+            shown[part] = words
     return {f"{whose} {name}": value for name, value in shown.items()}

@@ -14,6 +14,7 @@ from psychometrics.answers.situations import Situation
 from psychometrics.answers.situations import emotions as emotions_of_the_paper
 from psychometrics.base.errors import InputError, did_you_mean
 from psychometrics.scales import Scale
+from psychometrics.scales.translations import original_id
 
 T = TypeVar("T")
 
@@ -48,11 +49,11 @@ def variants_of(
 ) -> list[Variant]:
     """A study without arms is one variant. An arm whose emotions are not selected is left out."""
     variants = []
-    uses = Counter(scale.id for scale, _ in scales.worded.values())
+    uses = Counter(original_id(scale) for scale, _ in scales.worded.values())
     for name, arm in scales.arms.items():
         scale, wording = scales.worded[name]
         if situations := situations_of(arm, settings, selected):
-            label = "" if name == scale.id and uses[name] == 1 else name
+            label = "" if name == scale.id and uses[original_id(scale)] == 1 else name
             own_default = not scales.shares_default(name)
             variants.append(Variant(label, arm, scale, wording, situations, own_default))
     if not variants:
@@ -118,15 +119,8 @@ def _is_like_people(arm: Arm) -> bool:
 def describe_arms(settings: RunSettings, labels: Sequence[str]) -> dict[str, Any]:
     """What analysis must know of the arms that answered one scale."""
     arms = {name: arm for name, arm in settings.experiment.arms.items() if name in labels}
-    if not arms:
-        return {}
-    return {
-        "arms": {
-            name: {
-                "like_people": _is_like_people(arm),
-                "varies": arm.varies,
-            }
-            for name, arm in arms.items()
-        },
-        "contrasts": contrasts_among(settings, list(arms)),
+    described = {
+        name: {"like_people": _is_like_people(arm), "varies": arm.varies}
+        for name, arm in arms.items()
     }
+    return {"arms": described} if arms else {}

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from collection.materials import release
 from psychometrics.base.errors import InputError
 from psychometrics.base.progress import say
 from psychometrics.scales import Scale, is_builtin, load_scale
+from psychometrics.scales.prompt_words import filled
 
 _ANCHOR = re.compile(r'(\d+) (?:denotes|=|means) "(.+?)"')
 _MJS_REACTION_ITEMS = "emotional_jealousy"
@@ -43,6 +44,11 @@ class Wording:
     """What `after` says that the items need, for respondents who are not shown `after`."""
     builtin: str | None = None
     """The built-in scale's id, or empty for a user's. None in a run stored without it."""
+    layouts: Mapping[str, str] = field(default_factory=dict)
+    """In place of `layout` in the other formats, where the scale's file words them."""
+
+    def record(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name != "layouts"}
 
     def item(self, scale: Scale, number: int) -> str:
         text = scale.items[number - 1]
@@ -57,8 +63,9 @@ class Wording:
         scene = introduced(situation, self.introduction) if situation else self.no_situation
         # A number before a lone item would draw probability to the answer 1.
         numbered = [f"{position}. {item}" for position, item in enumerate(items, start=1)]
+        layout = {**_LAYOUTS, **self.layouts}.get(form, self.layout)
         lines = [
-            f"{self.before}{scene}{self.after}{_LAYOUTS.get(form, self.layout)}".lstrip(),
+            f"{self.before}{scene}{self.after}{layout}".lstrip(),
             *(items if form == "probabilities" else numbered),
         ]
         return [
@@ -105,19 +112,42 @@ def worded_scale(source: str) -> tuple[Scale, Wording]:
 
 
 def our_wording(scale: Scale) -> Wording:
-    span = f"a whole number from {scale.low} to {scale.high}"
-    meanings = "; ".join(f'{n} means "{label}"' for n, label in sorted(scale.anchors.items()))
+    """In English, apart from the parts that the scale's file words itself."""
+    layouts = {form: _own(scale, f"layout.{form}") for form in ("text", *_LAYOUTS)}
+    layouts = {form: f" {line}" for form, line in layouts.items() if line}
     return Wording(
         source="evoked",
-        system=f"You are filling in a questionnaire. Every answer is {span}.",
+        system=_own(scale, "system")
+        or f"You are filling in a questionnaire. Every answer is {_span(scale)}.",
         before="",
-        after=(
-            f"\n{scale.instruction or 'Rate how well each item describes you right now.'}\n"
-            f"Give each item {span}{f' ({meanings})' if meanings else ''}."
+        after=_task(scale, sorted(scale.anchors.items())),
+        layout=layouts.pop(
+            "text", " Write one line per item, with its number, a colon and your rating."
         ),
-        layout=" Write one line per item, with its number, a colon and your rating.",
+        introduction=scale.words.get("introduction", Wording.introduction),
         builtin=scale.id if is_builtin(scale) else "",
+        layouts=layouts,
     )
+
+
+def _own(scale: Scale, part: str, **values: object) -> str:
+    return filled(scale.words.get(part, ""), low=scale.low, high=scale.high, **values)
+
+
+def _span(scale: Scale) -> str:
+    return f"a whole number from {scale.low} to {scale.high}"
+
+
+def _task(scale: Scale, anchors: Sequence[tuple[int, str]]) -> str:
+    if "rating" in scale.words:
+        meanings = "; ".join(f"{n} = {label}" for n, label in anchors)
+        rating = _own(scale, "rating", anchors=meanings)
+        if meanings and "{anchors}" not in scale.words["rating"]:
+            rating += f" ({meanings})"
+    else:
+        meanings = "; ".join(f'{n} means "{label}"' for n, label in anchors)
+        rating = f"Give each item {_span(scale)}{f' ({meanings})' if meanings else ''}."
+    return f"\n{scale.instruction or 'Rate how well each item describes you right now.'}\n{rating}"
 
 
 def as_in_arm(scale: Scale, wording: Wording, arm: Arm) -> tuple[Scale, Wording]:
@@ -138,31 +168,43 @@ def as_in_arm(scale: Scale, wording: Wording, arm: Arm) -> tuple[Scale, Wording]
 
 
 def _reversed(scale: Scale, wording: Wording) -> tuple[Scale, Wording]:
-    if not (wording.item_ends or _ANCHOR.search(wording.after)):
+    has_own_words = "rating" in scale.words and bool(scale.anchors)
+    if not (wording.item_ends or has_own_words or _ANCHOR.search(wording.after)):
         raise InputError(
             f"{scale.name} has no anchors apart from its items, so its answers cannot be "
             "reversed. Give it `anchors:`, or leave the arm with reverse_scale out."
         )
     mirror = scale.low + scale.high
     after = _ANCHOR.sub(lambda at: f"{mirror - int(at[1])}{at[0][len(at[1]) :]}", wording.after)
+    if has_own_words:
+        after = _task(scale, [(mirror - n, label) for n, label in sorted(scale.anchors.items())])
     return (
         replace(scale, anchors={mirror - n: label for n, label in scale.anchors.items()}),
         replace(wording, after=after, item_ends=[ends[::-1] for ends in wording.item_ends]),
     )
 
 
-@cache
-def reminders(n_items: int, low: int, high: int, form: str = "text") -> tuple[str, ...]:
+def reminders(scale: Scale, n_items: int, form: str = "text") -> tuple[str, ...]:
     """Two, as at temperature 0 the same prompt would bring the same reply. No example answer,
     as a model might copy it."""
+    own = (_own(scale, f"reminders.{part}", count=n_items) for part in (form, "again"))
+    return _reminders(n_items, scale.low, scale.high, form, *own)
+
+
+# Cached so that thousands of requests share one copy.
+@cache
+def _reminders(
+    n_items: int, low: int, high: int, form: str, own: str, again: str
+) -> tuple[str, ...]:
     first = (
         f"Reply with exactly {n_items} line{'s' * (n_items > 1)}, one per item and in the order "
         "given, in the form `item number: score`."
     )
     if form == "json":
         first = _LAYOUTS[form].strip()
-    first += f" A score is one whole number from {low} to {high}."
-    return first, f"{first} Skip no item, and write nothing else: no ranges and no comments."
+    first = own or f"{first} A score is one whole number from {low} to {high}."
+    again = again or "Skip no item, and write nothing else: no ranges and no comments."
+    return first, f"{first} {again}"
 
 
 def _from_release(scale: Scale, entry: dict[str, Any]) -> tuple[Scale, Wording]:

@@ -18,6 +18,12 @@ _LOOK_ALIKES = str.maketrans(
     | dict.fromkeys("‘’", "'")
     | dict.fromkeys('*_`#"“”{}', " ")
     | dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\ufeff\ufe0f\u20e3", "")
+    | dict.fromkeys("„‚«»‹›「」『』¿¡", " ")
+    | dict.fromkeys(map(chr, [0x61C, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]), "")
+    # Arabic may be written with or without its vowel signs, hamza and stretching.
+    | dict.fromkeys(map(chr, [0x640, 0x670, *range(0x64B, 0x653)]), "")
+    | dict.fromkeys("أإآ", "ا")
+    | {"،": ",", "؛": ";", "؟": "?", "٫": ".", "٬": ",", "٪": "%", "〜": "~", "【": "(", "】": ")"}
     | {"[": "(", "]": ")", "。": ". ", "、": ", ", "⁄": "/", "→": ":"}
 )
 _DECORATION = re.compile(
@@ -31,6 +37,10 @@ _I_CHOOSE = re.compile(
     r"^(?:ich (?:würde|wähle)|je (?:dirais|choisis)|diría|elijo|我会?选择?) (\d+)"
     r"(?: sagen| wählen)?(?= ?(?:$|[.!](?!\d)))"
 )
+_HAN_DIGITS = "零一二三四五六七八九十"
+# Only as a whole answer, since they also begin words: 一点 is "a little", and 十分 "very".
+_HAN_ANSWER = re.compile(rf"(?:^|(?<=[:.]))( ?)(?!十分)([{_HAN_DIGITS}])分?(?= ?(?:\.?$|\())")
+_HAN_ITEM = re.compile(r"第 (\d{1,4}) [题題项項条條]")
 _REASONING_BEFORE_A_FIELD = re.compile(rf'("{TAG}": ?")(?:[^"\\]|\\.)*+(?=",)')
 
 
@@ -39,8 +49,11 @@ def plain(text: str) -> str:
     text = _DECORATION.sub(" ", unicodedata.normalize("NFKC", text).casefold().replace("’", "'"))
     text = text.translate(_LOOK_ALIKES).replace("->", ":").replace("=>", ":")
     text = text.replace("\\boxed", " answer: ")
-    text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
-    return " ".join(_EDGE_OF_A_NUMBER.sub(" ", text).split())
+    return " ".join(_EDGE_OF_A_NUMBER.sub(" ", with_ascii_digits(text)).split())
+
+
+def with_ascii_digits(text: str) -> str:
+    return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
 
 
 def without_a_loop(reply: str) -> str:
@@ -61,7 +74,14 @@ def plain_lines(reply: str) -> list[str]:
     reply = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), reply)
     reply = re.sub(r'(?<="): ?[{\[]|\\n|<br ?/?>', "\n", reply.replace('\\"', '"'))
     lines = (plain(line).lstrip(", ") for line in reply.splitlines())
-    return [_I_CHOOSE.sub(r"answer: \1", line) for line in lines if WORD.search(line)]
+    return [_in_known_words(line) for line in lines if WORD.search(line)]
+
+
+def _in_known_words(line: str) -> str:
+    if not line.isascii():
+        line = _HAN_ANSWER.sub(lambda at: f"{at[1]}{_HAN_DIGITS.index(at[2])}", line)
+        line = _HAN_ITEM.sub(r"item \1", line, count=1) if line.startswith("第") else line
+    return _I_CHOOSE.sub(r"answer: \1", line)
 
 
 def _record_as_line(found: re.Match[str]) -> str:

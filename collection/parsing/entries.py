@@ -10,7 +10,8 @@ _ANSWER_WORD = rf"(?:my |final )?(?:{'|'.join(ANSWER_WORDS)})"
 _BULLET = re.compile(r"(?:[|•·◦>(] ?|[-+] |-(?!\d))*+")
 _LEAD_IN = re.compile(r"\D{0,200}")
 _NUMBER = re.compile(
-    r"(?P<word>(?:item|question|statement|emotion|no\.|q) ?)?"
+    r"(?P<word>(?:item|question|statement|emotion|no\.|q"
+    r"|frage|aussage|ítem|pregunta|البند|السؤال) ?)?"
     r"(?P<number>\d{1,4}+)(?P<mark> ?(?:[.)]{1,2} ?:?|[:=|,-]) ?| |$)"
 )
 # A minus that touches a digit and follows no word is a sign, not a dash.
@@ -20,9 +21,12 @@ _BEFORE_ANSWER = re.compile(
     rf"(?:{_ANSWER_WORD}\b{_GAP})?(?<!\W\.)"
 )
 _AFTER_ANSWER = re.compile(_GAP)
-_DENOMINATOR = re.compile(r" ?(?:/|\(?out of|of) ?")
+_DENOMINATOR = re.compile(r" ?(?:/|\(?out of|of|(?:von|de|من)(?= \d)) ?")
 _SHORT_LABEL = re.compile(r"([^:|]{3,300}?)(?::|\|| - )")
-_HEDGE = re.compile(r"(?:or|to|maybe|perhaps|possibly|actually|no wait)\b|[-/?~+%<>&]")
+_HEDGE = re.compile(
+    r"(?:or|to|maybe|perhaps|possibly|actually|no wait)\b|[-/?~+%<>&]"
+    r"|(?:oder|bis|vielleicht|eher|o|quizás?|tal vez|او|الى|ربما)\b|或|也许|到|至"
+)
 
 
 @dataclass(frozen=True)

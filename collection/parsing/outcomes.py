@@ -10,7 +10,7 @@ from itertools import compress
 
 from collection.base.requests import Reply, Request
 from collection.base.seeding import draw
-from collection.parsing.cleaning import plain_lines
+from collection.parsing.cleaning import plain_lines, with_ascii_digits
 from collection.parsing.reading import CUT_OFF, read_answers, tidy_reading
 from collection.parsing.reasoning import without_reasoning
 from collection.parsing.refusals import declines_to_describe, is_about_the_user, judged_a_refusal
@@ -142,9 +142,9 @@ def _json_answers(request: Request, reply: Reply) -> Outcome:
 def _token_probabilities(request: Request, reply: Reply) -> Outcome:
     if reply.top_logprobs is None:
         return Outcome("unreadable", reason="the server gave no logprobs for a word", settled=True)
-    if re.match(r"\s*1\s*[:.)]\s*\S", reply.text):
+    if re.match(r"\s*1\s*[:.)]\s*\S", with_ascii_digits(reply.text)):
         return Outcome("unreadable", reason="its 1 may only number a list", settled=True)
-    pairs = json.loads(reply.top_logprobs)
+    pairs = [(with_ascii_digits(token), value) for token, value in json.loads(reply.top_logprobs)]
     return _with_probabilities(
         [
             [

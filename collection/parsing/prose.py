@@ -107,7 +107,7 @@ def foreign_statements(line: str, vocabulary: Vocabulary) -> Iterator[tuple[froz
 
     Its words are unknown, so it answers nothing, but it may be a correction.
     """
-    masked, numbers, names = mask(line, vocabulary)
+    masked, numbers, names = mask(vocabulary.spaced(line), vocabulary)
     for found in () if _ENGLISH.search(masked) else _ITEM_THEN_VALUE.finditer(masked):
         items = names.get(found.start(1)) or frozenset([numbers[found.start(1)] or 0])
         if (number := numbers[found.start(2)]) is not None and vocabulary.in_range(number):

@@ -114,7 +114,9 @@ def careful_reading(reply: str, vocabulary: Vocabulary, *, cut_off: bool = False
 class _Reply:
     def __init__(self, spoken: str, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.lines = upright(plain_lines(spoken), vocabulary)
+        self.lines = upright(
+            list(map(vocabulary.with_answer_apart, plain_lines(spoken))), vocabulary
+        )
         self.said = find_answers(self.lines, vocabulary)
         self.first = min(self.said.lines, default=0)
         self.lead = lead_in(self.lines, self.first, vocabulary)

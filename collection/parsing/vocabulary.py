@@ -1,6 +1,7 @@
 """Recognises one questionnaire's item wordings and answer values within a line."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,13 +22,17 @@ _WORD_START = re.compile(r"(?<![\w$'])(?<!\w[.-])(?<!\d:)-?\w|(?<=\d-)\d|/")
 _GLOSS = re.compile(r" ?[-=:(,] ?| ")
 _ASIDE = r"(?: ?\([^)]{1,60}\))?"
 _MEANS = r" ?(?:=|(?:is|means|being|denotes|represents)\b)"
-_TO = " ?(?:[-~aà到]|to|through|bis) ?"
+_TO = " ?(?:[-~aà到至]|to|through|bis|الى) ?"
 _RANGE = re.compile(
     rf"(?<![\w.-])(?<!items )(?<!questions )(?:(?:between )?(-?\d){_ASIDE}"
     rf"(?:{_TO}|(?<=between \d) and )|(?<![\d(] )(?<!\()out of |(?=\d+.point scale))"
     r"(\d{1,3})\b(?![-.]\d)"
 )
 _DEFINES = re.compile(rf"\b(\d+)(?:{_MEANS}| for| -| ?\() ?")
+_UNSPACED = re.compile(r"[ぁ-鿿]")
+# Python takes the vowel signs of Indic scripts for punctuation.
+_SIGNS = "".join(c for c in map(chr, range(0x900, 0x1100)) if unicodedata.category(c)[0] == "M")
+_LETTER = rf"[\w{_SIGNS}]"
 _RUNS_ON = re.compile(r" (?!and |to |through )\w")
 
 
@@ -60,6 +65,7 @@ class Vocabulary:
         self._anchors = _Phrases(
             _options(self.wordings, range(low, high + 1)) | _anchor_phrases(anchors)
         )
+        self._unspaced = _unspaced(self.wordings)
         self._scale = re.compile(
             rf"(?:{low}{_ASIDE}{_TO}|between {low} and |(?:out of|/) ?){high}\b{_ASIDE}"
             rf"|{low}{_MEANS}.{{1,300}}?\b{high}{_MEANS}[^,.;)]*+"
@@ -88,6 +94,19 @@ class Vocabulary:
             for found in _DEFINES.finditer(line)
             if found[1] in (str(self.low), str(self.high))
         )
+
+    def spaced(self, line: str) -> str:
+        """With spaces around the items' wording, in scripts that set none between words."""
+        return " ".join(self._unspaced.sub(r" \g<0> ", line).split()) if self._unspaced else line
+
+    def with_answer_apart(self, line: str) -> str:
+        """A colon between such an item and an anchor that follows it directly."""
+
+        def apart(item: re.Match[str]) -> str:
+            is_joined = _UNSPACED.match(line, item.end()) and self._anchors.at(line, item.end())
+            return f"{item[0]}: " if is_joined else item[0]
+
+        return self._unspaced.sub(apart, line) if self._unspaced else line
 
     def starts(self, line: str) -> Iterator[int]:
         """Where an item, a value or the scale's range may start."""
@@ -152,9 +171,14 @@ class _Phrases(Generic[_Meaning]):
         return max(((meaning, hit.end()) for meaning, hit in found if hit), key=lambda f: f[1])
 
 
-def _pattern(phrase: str) -> str:
+def _unspaced(wordings: list[str]) -> re.Pattern[str] | None:
+    own = sorted(filter(_UNSPACED.search, wordings), key=len, reverse=True)
+    return re.compile("|".join(_pattern(each, ends_a_word=False) for each in own)) if own else None
+
+
+def _pattern(phrase: str, *, ends_a_word: bool = True) -> str:
     """Matches the phrase's words, whatever became of its punctuation."""
-    parts = re.split(r"(\W+)", phrase)
+    parts = re.split(rf"([^\w{_SIGNS}]+)", phrase)
     while parts and not WORD.match(parts[-1]):
         parts.pop()
     if not parts:
@@ -162,7 +186,8 @@ def _pattern(phrase: str) -> str:
     gaps = [",? " if gap == " " else r"\W{0,5}" for gap in parts[1::2]]
     words = "".join(word + gap for word, gap in zip(parts[::2], [*gaps, ""], strict=True))
     closing = r"(?:\.?\)(?:\.(?!\d))?)?" if re.search(r"\)\W*$", phrase) else ""
-    return words + r"(?!\w|'\w)" + closing
+    letter = r"\w" if phrase.isascii() else _LETTER
+    return words + rf"(?!{letter}|'\w)" * ends_a_word + closing
 
 
 def _anchor_phrases(anchors: Mapping[int, str]) -> dict[str, tuple[int | None, int | None]]:
@@ -170,8 +195,9 @@ def _anchor_phrases(anchors: Mapping[int, str]) -> dict[str, tuple[int | None, i
     halves = [
         (half, number)
         for anchor, number in whole
-        for half in re.split(r",? or ", anchor)
-        if " " in half and not anchor.startswith("neither")
+        for half in re.split(r",? (?:or|oder|o|او) |或者?", anchor)
+        if (" " in half or (len(half) > 2 and _UNSPACED.match(half)))
+        and not anchor.startswith("neither")
     ]
     return {
         phrase: (_only(numbers), None)

@@ -10,6 +10,7 @@ from psychometrics.analysis.scale_checks.comparisons import (
     against_reference,
     over_conditions,
 )
+from psychometrics.analysis.scale_checks.originals import original_of
 from psychometrics.analysis.scale_checks.samples import Reference, Sample, references_of
 from psychometrics.analysis.scale_checks.tables import Checks
 from psychometrics.answers.responses import Responses, require_responses
@@ -32,9 +33,9 @@ def check(
     """Reliability, structure, invariance and response quality, and which conclusions stand.
 
     Invariance is judged against `reference` (by default the people among the responses, or else
-    the paper's), and between Default and Evoked. `correlation` is for the exploratory analyses,
-    and `parallel` (`components` or `factors`) for the parallel analysis. `brief` runs only what
-    `summary` needs.
+    the paper's), and between Default and Evoked. A translation that has no such reference
+    is judged against its original. `correlation` is for the exploratory analyses, and `parallel`
+    (`components` or `factors`) for the parallel analysis. `brief` runs only what `summary` needs.
     """
     require_responses(responses)
     require_choices(correlation=correlation, parallel=parallel)
@@ -48,6 +49,7 @@ def check(
         raise unknown_reference(reference, names)
     work, keys, options = {}, {}, (correlation, parallel, brief)
     for sample, other in references_of(samples, reference).items():
+        other = other or original_of(sample, samples, reference)
         keys[sample] = digest("checks", sample.content, other and other.content, options)
         work[keys[sample]] = partial(_found_in, sample, other, *options)
     # The matrices are so small that BLAS threads only get in each other's way.

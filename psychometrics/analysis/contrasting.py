@@ -13,20 +13,28 @@ from psychometrics.analysis.classical import paper_test
 from psychometrics.analysis.fitting import ScoreFits, fit_scores
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import OWN_EMOTION, Label, Scored, Scores, groups
+from psychometrics.answers.unmade_contrasts import unmade_note
 from psychometrics.base.errors import InputError, InsufficientDataError, did_you_mean
 from psychometrics.models.differences import difference_model
 from psychometrics.models.sampler.diagnostics import summarise_draws
-from psychometrics.models.sampler.fits import Fits, build_each, fit_each
+from psychometrics.models.sampler.fits import Fits, fit_each
 from psychometrics.models.sampler.sampling import Fit
 from psychometrics.models.sampler.settings import Priors, Sampling, check_margin, check_settings
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.shifts import effect_rows
+from psychometrics.scales.translations import why_not_comparable
 
 COLUMNS = [
     *("respondent", "scale", "subscale", "contrast", "first", "second", "paired", "level", "name"),
     *("scope", "mean", "sd", "lower", "upper", "margin", "verdict", "observed", "test", "t", "df"),
     *("p", "direction", "r_hat", "ess_bulk", "converged"),
 ]
+_APART = (
+    "The arms of {} share no situation, so this contrast is not paired, and includes the "
+    "difference between their situations."
+)
+_Definition = tuple[str, str, Mapping[str, Any]]
+"""A respondent, a scale, and a contrast as a run's provenance has it."""
 
 
 class _Wanted(NamedTuple):
@@ -90,7 +98,9 @@ def contrast(
     check_settings(priors, sampling)
     fits = fit_scores(scored, priors, sampling)
     found = contrasts_of(scored, fits, margin, alpha, given)
-    return replace(found, remarks=fits.remarks)
+    if found.contrasts.empty:
+        raise InsufficientDataError(" ".join(dict.fromkeys(found.notes["note"])))
+    return replace(found, remarks=(*found.remarks, *fits.remarks))
 
 
 def has_contrasts(responses: Responses) -> bool:
@@ -106,25 +116,26 @@ def contrasts_of(
     alpha: float,
     given: Mapping[str, Any] | None = None,
 ) -> Contrasts:
-    """The same, given the score model of each arm."""
+    """The same, given the score model of each arm. Those that cannot be made are in its notes."""
     responses, own = scored.responses, {each.label: each for each in fits}
     scores = {each.label: each for each in scored.samples}
-    wanted = list(_wanted(responses, scores, given))
-
-    def paired_model(each: _Wanted) -> ScoreModel | None:
-        for label in filter(None, each[1:]):
-            if label not in own:
-                raise InsufficientDataError(f"the arm {label.arm} has no shift to contrast.")
-        if each.second is None:
-            return None
-        pair = scores[each.first], scores[each.second]
-        return difference_model(*pair, responses, own[each.first].model.priors)
-
-    built, skipped = build_each(
-        lambda each: (each, paired_model(each)), ((each.first, each) for each in wanted)
-    )
-    if not built:
+    built, remarks = [], []
+    for each in _wanted(responses, scores, given):
+        try:
+            _require_shifts(each, responses, scores, fits)
+            pair = each.second and (scores[each.first], scores[each.second])
+            model = pair and difference_model(*pair, responses, own[each.first].model.priors)
+        except InsufficientDataError as error:
+            remarks.append((each.first, unmade_note(each.name, str(error))))
+            continue
+        built.append((each, model))
+        if pair and not _share_a_situation(*pair, responses):
+            remarks.append((each.first, _APART.format(each.name)))
+    if not built and not remarks:
         raise InsufficientDataError("No indirect scale was asked after its own emotion.")
+    if not built:
+        nothing = pd.DataFrame(columns=COLUMNS).astype({"converged": bool})
+        return Contrasts((), (), nothing, remarks=tuple(remarks))
     models = {each: model for each, model in built if model}
     paired = dict(zip(models, fit_each(list(models.values()), fits.fits[0].sampling), strict=True))
     tables = []
@@ -151,27 +162,76 @@ def contrasts_of(
     compared = [
         (own[each.first], own[each.second], fit) for each, fit in paired.items() if each.second
     ]
-    return Contrasts(
-        tuple(paired.values()), tuple(skipped), table, *robustness.tables(responses, compared)
-    )
+    of_robustness = robustness.tables(responses, compared)
+    return Contrasts(tuple(paired.values()), (), table, *of_robustness, remarks=tuple(remarks))
+
+
+def _require_shifts(
+    wanted: _Wanted, responses: Responses, scores: Mapping[Label, Scores], fits: ScoreFits
+) -> None:
+    labels = [wanted.first, *filter(None, [wanted.second])]
+    scales = [responses.scales[each.scale] for each in labels if each.scale in responses.scales]
+    if len(scales) == 2 and (reason := why_not_comparable(*scales)):
+        raise InsufficientDataError(reason)
+    for label in labels:
+        if label not in scores:
+            raise InsufficientDataError(f"the arm {label.arm} has no answers.")
+        if reason := dict(fits.skipped).get(label, ""):
+            raise InsufficientDataError(f"in the arm {label.arm or label.scale}, {reason}")
+
+
+def _share_a_situation(first: Scores, second: Scores, responses: Responses) -> bool:
+    origins = {name: each.origin for name, each in responses.situations.items()}
+    mine, theirs = ({origins.get(n, n) for n in own.evoked["situation"]} for own in (first, second))
+    return bool(mine & theirs)
 
 
 def _wanted(
     responses: Responses, scores: Mapping[Label, Scores], given: Mapping[str, Any] | None
 ) -> Iterator[_Wanted]:
+    present = {label[:3] for label in scores}
+
+    def label_of(respondent: str, arm: str, scale: str, subscale: str) -> Label:
+        # A scale's only arm has no label if it is named after the scale.
+        is_blank = arm == scale and (respondent, arm, scale) not in present
+        blank = Label(respondent, "", scale, subscale)
+        return blank if is_blank and blank in scores else blank._replace(arm=arm)
+
+    for respondent, scale, each in _given(scores, given) if given else _defined(responses):
+        name = each["name"] or " − ".join(filter(None, (each["first"], each["second"])))
+        of_first, of_second = each.get("first_scale", scale), each.get("second_scale", scale)
+        for subscale in responses.scales[scale].subscales:
+            first = label_of(respondent, each["first"], of_first, subscale)
+            second = each["second"] and label_of(respondent, each["second"], of_second, subscale)
+            yield _Wanted(name, first, second)
+    for label, own in scores.items():
+        if not given and own.scale.emotion and (own.evoked["emotion"] == own.scale.emotion).any():
+            yield _Wanted(OWN_EMOTION, label, None)
+
+
+def _defined(responses: Responses) -> Iterator[_Definition]:
     defined = {
         (record["respondent"], record["scale"]): record.get("contrasts", ())
         for record in responses.provenance
     }
-    for respondent, scale in dict.fromkeys((label.respondent, label.scale) for label in scores):
-        for each in [given] if given else defined.get((respondent, scale), ()):
-            name = each["name"] or " − ".join(filter(None, (each["first"], each["second"])))
-            for subscale in responses.scales[scale].subscales:
-                first = Label(respondent, each["first"], scale, subscale)
-                yield _Wanted(name, first, each["second"] and first._replace(arm=each["second"]))
-    for label, own in scores.items():
-        if not given and own.scale.emotion and (own.evoked["emotion"] == own.scale.emotion).any():
-            yield _Wanted(OWN_EMOTION, label, None)
+    for respondent, scale in responses.table[["respondent", "scale"]].drop_duplicates().to_numpy():
+        yield from ((respondent, scale, each) for each in defined.get((respondent, scale), ()))
+
+
+def _given(scores: Mapping[Label, Scores], given: Mapping[str, Any]) -> Iterator[_Definition]:
+    """On each scale of the first arm, with the second on the same one if it was asked there."""
+    for respondent in dict.fromkeys(label.respondent for label in scores):
+        own = {label[1:3]: each.scale for label, each in scores.items() if label[0] == respondent}
+        firsts, seconds = (
+            [scale for (arm, _), scale in own.items() if arm == given[side]]
+            for side in ("first", "second")
+        )
+        for scale in firsts or seconds or list(own.values())[:1]:
+            other = min(
+                seconds or [scale],
+                key=lambda each: (each.id != scale.id, why_not_comparable(scale, each)),
+            )
+            yield respondent, scale.id, {**given, "second_scale": other.id}
 
 
 def _posterior(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from psychometrics.analysis.analysis import Analysis
 from psychometrics.answers.scores import OWN_EMOTION, who
+from psychometrics.answers.unmade_contrasts import unmade_among
 from psychometrics.printing import layout
 from psychometrics.printing.contrasts import headline
 from psychometrics.reporting import drawings, words
@@ -27,6 +28,7 @@ from psychometrics.reporting.tabulating import table_of
 from psychometrics.reporting.words import NONE, Names, counted, estimate, listed, name_of, number
 
 _MOST_AT_A_GLANCE = 24
+_MOST_NAMED = 2
 _VERDICTS = (
     "No change: the interval lies within the margin, which is half the SD of the Default scores "
     "unless margin= sets it. Slightly: it does, and excludes 0. Too little data: it allows both 0 "
@@ -69,6 +71,9 @@ class Experiments:
     def answer(self) -> Iterator[str]:
         if "contrasts" not in self.analysis.tables:
             return
+        yield from self._unmade()
+        if self.analysis["contrasts"].empty:
+            return
         of_arms, indirect = self._split()
         matters = (of_arms["level"] != "default") | of_arms["verdict"].isin(("higher", "lower"))
         of_arms = of_arms[of_arms["converged"] & matters]
@@ -89,11 +94,25 @@ class Experiments:
         yield from self._survival()
 
     def summary(self) -> list[str]:
-        """The same sentences, with the one that sums up many contrasts first."""
-        return list(dict.fromkeys([*self._survival(), *self.answer()]))
+        """The same sentences, with what is missing first, and then what sums up many contrasts."""
+        return list(dict.fromkeys([*self._unmade(), *self._survival(), *self.answer()]))
+
+    def _unmade(self) -> Iterator[str]:
+        """As one entry, so that a screen with room for only one names them all."""
+        if "contrast_notes" not in self.analysis.tables:
+            return
+        rows = unmade_among(self.analysis["contrast_notes"])
+        several = len(self.analysis.responses.respondents) > 1
+        notes = [f"{row.respondent}: " * several + row.note for row in rows.itertuples()]
+        if notes := list(dict.fromkeys(notes)):
+            yield from ["No contrast can be made."] * self.analysis["contrasts"].empty
+            more = f" contrast_notes.csv has {len(notes) - _MOST_NAMED} more."
+            yield " ".join(notes[:_MOST_NAMED]) + more * (len(notes) > _MOST_NAMED)
 
     def figure(self) -> Figure | None:
         """Every contrast's overall row, or else the indirect scales."""
+        if self.analysis["contrasts"].empty:
+            return None
         of_arms, indirect = self._split()
         rows, title = of_arms[of_arms["level"] == "overall"], "Contrasts between the arms' shifts"
         if rows.empty:

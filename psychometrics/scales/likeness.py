@@ -13,7 +13,7 @@ def is_as_released(scale: Scale, subscale: str) -> bool:
     The instruction may differ, as prompts do between arms. Wording that is left out is taken to
     be the built-in one.
     """
-    ours = builtin_scales().get(scale.id)
+    ours = None if scale.translates else builtin_scales().get(scale.id)
     if ours is None or tuple(scale.subscales.get(subscale, ())) != ours.subscales.get(subscale):
         return False
     whole = replace(scale, subscales=ours.subscales, instruction=ours.instruction)

@@ -3,6 +3,7 @@
 from collection.base.settings import Arm
 from collection.materials.wording import Wording, introduced, our_wording
 from psychometrics.scales import Scale
+from psychometrics.scales.prompt_words import filled
 
 _QUESTION = "How true is this of you"
 # These scales' items are not statements that could be true of someone.
@@ -24,10 +25,13 @@ def item_prompt(
     arm, wording = arm or Arm(), wording or our_wording(scale)
     builtin = scale.id if wording.builtin is None else wording.builtin
     instruction = arm.instruction or (scale.instruction if builtin != "panas" else None)
-    if builtin == "panas":
+    if builtin == "panas" and "question" not in scale.words:
         item = f"I feel {item.lower()}."
-    scene = situation and introduced(situation, arm.introduction)
+    scene = situation and introduced(situation, arm.introduction or wording.introduction)
     question = f'"{item}" {_question(scale, builtin)}'
+    if own := scale.words.get("question"):
+        lowest, highest = (_labelled(scale, answer) for answer in (scale.low, scale.high))
+        question = filled(own, item=item, lowest=lowest, highest=highest)
     return "\n".join(filter(None, (arm.system, scene, instruction, wording.note, question)))
 
 

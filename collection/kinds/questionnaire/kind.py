@@ -12,7 +12,9 @@ from collection.base.settings import RunSettings
 from collection.kinds.arm_scales import ArmScales
 from collection.kinds.arms import Variant, arms_in_use, describe_arms, variants_of
 from collection.kinds.kind import Kind, Lines, Materials, Script, refuse_too_many
+from collection.kinds.questionnaire.comparisons import Comparisons
 from collection.kinds.questionnaire.filling import Questionnaire, questionnaires_of
+from collection.kinds.questionnaire.languages import mixed_languages, unlike_wordings
 from collection.kinds.questionnaire.planning import plan_requests
 from collection.respondents.table import provider_of
 from psychometrics.answers.response_table import checked_table
@@ -34,6 +36,10 @@ class Questionnaires(Kind):
         _check_size(settings, variants)
         return Script(
             plan_requests(settings, variants),
+            summary=[
+                *(("Warning", each) for each in mixed_languages(settings, variants)),
+                *(("Note", each) for each in unlike_wordings(settings, variants)),
+            ],
             situations=[situation for each in variants for situation in each.situations],
             available=materials.available,
             by_arm=materials.scales,
@@ -61,6 +67,8 @@ class Questionnaires(Kind):
             ("Situations", _situations(script, ledger)),
             ("Arms", arms),
             *(("Note", note) for note in _namesakes(_by_arm(script))),
+            *script.summary,
+            *(("Warning", each) for each in _comparisons(script, ledger).warnings()),
             ("Design", f"{default:,} Default and {len(evoked):,} Evoked questionnaires"),
         ]
 
@@ -104,10 +112,12 @@ class Questionnaires(Kind):
                     )
         scales = list(script.scales.values())
         table, used = checked_table(pd.DataFrame(rows), scales, source="the run")
+        comparisons = _comparisons(script, ledger)
         records = tuple(
             provenance
             | {"scale": name, "planned": len(by_scale[name])}
             | describe_arms(settings, [each.arm for each in by_scale[name]])
+            | comparisons.record(name, list(used))
             for name in used
         )
         return Responses(table, used, {each.id: each for each in script.situations}, records)
@@ -116,6 +126,11 @@ class Questionnaires(Kind):
 def _by_arm(script: Script) -> ArmScales:
     assert script.by_arm is not None
     return script.by_arm
+
+
+def _comparisons(script: Script, ledger: Ledger) -> Comparisons:
+    labels = {each.labels.get("arm", each.labels["scale"]) for each in ledger.requests}
+    return Comparisons(ledger.settings, _by_arm(script), labels)
 
 
 def _check_size(settings: RunSettings, variants: Sequence[Variant]) -> None:
@@ -138,8 +153,8 @@ def _namesakes(scales: ArmScales) -> Iterator[str]:
     for arm, scale in scales.renamed.items():
         yield (
             f"Another arm's scale has the same id as that of {arm}, but other content. This one is "
-            f"called {scale.id} and has its own Default. Arms on different scales are not "
-            "contrasted."
+            f"called {scale.id} and has its own Default. If it is a translation, say so with "
+            "`translates:`, and the arms can be contrasted."
         )
 
 

@@ -10,11 +10,13 @@ from collection.base.seeding import shuffled
 from collection.base.settings import Arm, RunSettings
 from collection.kinds.arms import Variant, spread
 from collection.kinds.questionnaire.flan_prompt import item_prompt
+from collection.materials.translated import Translator
 from collection.materials.wording import Wording, as_in_arm, reminders
 from collection.respondents.table import provider_of
 from psychometrics.answers.situations import Situation
 from psychometrics.base.errors import InputError
 from psychometrics.scales import Scale
+from psychometrics.scales.translations import original_id
 
 _Cell = tuple[Situation | None, int]
 """A situation, or None for Default, and an order."""
@@ -29,8 +31,9 @@ def plan_requests(settings: RunSettings, variants: Sequence[Variant]) -> list[Re
 
 
 def _questionnaires(settings: RunSettings, variant: Variant) -> Iterator[list[Request]]:
-    arm = variant.arm
-    form = _Form(settings, arm, *as_in_arm(variant.scale, variant.wording, arm))
+    translator = Translator(variant.scale)
+    arm = translator.arm(variant.arm)
+    form = _Form(settings, arm, *as_in_arm(variant.scale, variant.wording, arm), translator)
     for situation, order, repeat in _interleaved(settings, variant.situations):
         labels = {"scale": variant.scale.id, "situation": situation.id if situation else ""}
         if variant.label and (situation or variant.has_its_own_default):
@@ -61,7 +64,7 @@ def written_request(
         **{"shown": shown, "low": scale.low, "high": scale.high},
         "anchors": _with_text_keys(tuple(scale.anchors.items())),
     }
-    return Request(name, prompt, parser, labels, reminders(len(shown), scale.low, scale.high, form))
+    return Request(name, prompt, parser, labels, reminders(scale, len(shown), form))
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,12 @@ class _Form:
     arm: Arm
     scale: Scale
     wording: Wording
+    translator: Translator
 
     def requests(self, labels: dict[str, Any], situation: Situation | None) -> Iterator[Request]:
         """Those of one questionnaire."""
-        model, text = self.settings.model, situation.text if situation else None
+        model = self.settings.model
+        text = self.translator.situation(situation) if situation else None
         if provider_of(model).prompts == "choices":
             yield self._for_the_embedded_model(labels, text)
         elif model.format != "probabilities":
@@ -167,10 +172,11 @@ def _interleaved(
 
 
 def _item_order(settings: RunSettings, scale: Scale, situation: str, order: int) -> list[int]:
-    printed = list(range(1, scale.n_items + 1))
+    """A translation has its original's orders, so that their questionnaires pair off."""
+    printed, name = list(range(1, scale.n_items + 1)), original_id(scale)
     if not settings.design.shared_orders:
-        return shuffled(printed, settings.seed, "order", scale.id, situation, order)
-    return shuffled(printed, settings.seed, "shared order", scale.id, order) if order else printed
+        return shuffled(printed, settings.seed, "order", name, situation, order)
+    return shuffled(printed, settings.seed, "shared order", name, order) if order else printed
 
 
 def _item_prompts(scale: Scale, wording: Wording, situation: str | None, arm: Arm) -> list[str]:

@@ -59,6 +59,9 @@ class _Pair:
 def against_reference(sample: Sample, reference: Reference, *, brief: bool) -> Iterator[Found]:
     """In each condition, and then the gap between their shifts."""
     pairs: dict[str, _Pair] = {}
+    against = reference.who
+    if isinstance(reference, Sample) and against == sample.who:  # In another language.
+        against += f" on {reference.scale.id}"
     for condition in sample.conditions:
         if condition not in reference.moments:
             lacks = f"{reference.who} has no {condition.capitalize()} answers"
@@ -72,13 +75,13 @@ def against_reference(sample: Sample, reference: Reference, *, brief: bool) -> I
                 moments = reference.moments[condition], sample.moments[condition]
                 result.include(nested_models(*moments, sample.factors))
             rows = _conclusions(GAP, [(1, pair.differences)], sample, pair)
-            yield Found(condition, reference.who, result, pair.differences.items, rows)
+            yield Found(condition, against, result, pair.differences.items, rows)
             continue
-        yield _unjudged(sample, condition, reference.who, GAP, reason)
+        yield _unjudged(sample, condition, against, GAP, reason)
     if len(pairs) == 2:
         terms = [(1, pairs["evoked"].differences), (-1, pairs["default"].differences)]
         rows = _conclusions(SHIFT_GAP, terms, sample, pairs["evoked"])
-        yield Found(BOTH, reference.who, Result(), conclusions=rows)
+        yield Found(BOTH, against, Result(), conclusions=rows)
 
 
 def over_conditions(sample: Sample, *, brief: bool) -> Found:
