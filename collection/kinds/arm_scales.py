@@ -42,13 +42,13 @@ class ArmScales:
     def shares_default(self, name: str) -> bool:
         """Whether the arm's Default prompts are those that have no arm."""
         scale, wording = self.worded[name]
-        first, its_wording = self.worded[self._arm_of("", scale.id)]
+        first, its_wording = self.worded[self.arm_of("", scale.id)]
         is_alike = (as_shown(scale), wording) == (as_shown(first), its_wording)
         return is_alike and scale.scored_like(first) and not _changes_default(self.arms[name])
 
     def in_table(self, label: str, given_id: str) -> Scale:
         """The scale under its id in responses.csv."""
-        return self._named[self._arm_of(label, given_id)]
+        return self._named[self.arm_of(label, given_id)]
 
     @property
     def renamed(self) -> dict[str, Scale]:
@@ -62,7 +62,7 @@ class ArmScales:
         order = sorted(self.worded, key=lambda name: not is_builtin(self.worded[name][0]))
         return {name: known.add(self.worded[name][0], name) for name in order}
 
-    def _arm_of(self, label: str, given_id: str) -> str:
+    def arm_of(self, label: str, given_id: str) -> str:
         if label:
             return label
         namesakes = (name for name, (scale, _) in self.worded.items() if scale.id == given_id)

@@ -89,8 +89,8 @@ def _located(source: str, folder: Path) -> str:
     if source.lower() in builtin_scales():
         return source
     path = folder / Path(source).expanduser()
-    if ".json:" in source.lower():
-        return str(path)
+    if ":" in path.name:  # One of a collection of scales.
+        return str(path) if ".json:" in source.lower() else source
     if not path.is_file():
         raise InputError(
             f"it translates {source}, which is neither a file beside it nor a built-in scale "

@@ -1,5 +1,6 @@
 """Default against Evoked: a scale, filled in without a situation and after each."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import Any
@@ -36,10 +37,6 @@ class Questionnaires(Kind):
         _check_size(settings, variants)
         return Script(
             plan_requests(settings, variants),
-            summary=[
-                *(("Warning", each) for each in mixed_languages(settings, variants)),
-                *(("Note", each) for each in unlike_wordings(settings, variants)),
-            ],
             situations=[situation for each in variants for situation in each.situations],
             available=materials.available,
             by_arm=materials.scales,
@@ -58,7 +55,7 @@ class Questionnaires(Kind):
             whose = "the embedded model's one-item"
         scales = "; ".join(f"{each.name}, {each.n_items} items" for each in script.scales.values())
         arms = ", ".join(dict.fromkeys(each.arm for each in evoked if each.arm))
-        in_use = arms_in_use(settings)
+        in_use, variants = arms_in_use(settings), _as_asked(script, questionnaires)
         if left_out := [name for name in settings.experiment.arms if name not in in_use]:
             arms += f" (not {', '.join(left_out)}, as probabilities are read one item a prompt)"
         return [
@@ -67,7 +64,8 @@ class Questionnaires(Kind):
             ("Situations", _situations(script, ledger)),
             ("Arms", arms),
             *(("Note", note) for note in _namesakes(_by_arm(script))),
-            *script.summary,
+            *(("Note", each) for each in unlike_wordings(settings, variants)),
+            *(("Warning", each) for each in mixed_languages(settings, variants)),
             *(("Warning", each) for each in _comparisons(script, ledger).warnings()),
             ("Design", f"{default:,} Default and {len(evoked):,} Evoked questionnaires"),
         ]
@@ -126,6 +124,17 @@ class Questionnaires(Kind):
 def _by_arm(script: Script) -> ArmScales:
     assert script.by_arm is not None
     return script.by_arm
+
+
+def _as_asked(script: Script, questionnaires: Sequence[Questionnaire]) -> list[Variant]:
+    by_arm, ids = _by_arm(script), defaultdict(set)
+    for each in questionnaires:
+        ids[by_arm.arm_of(each.arm, each.scale)].add(each.situation)
+    return [
+        Variant(name, by_arm.arms[name], *by_arm.worded[name], own, not by_arm.shares_default(name))
+        for name in ids
+        for own in [[each for each in script.situations if each.id in ids[name]]]
+    ]
 
 
 def _comparisons(script: Script, ledger: Ledger) -> Comparisons:

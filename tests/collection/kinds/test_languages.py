@@ -236,3 +236,20 @@ def test_the_manual(follow, mirror):  # noqa: F811
         for item in call.items
     )
     assert follow()[0] == 0
+
+
+@pytest.mark.slow
+def test_a_mistranslated_item_is_found(server):
+    def mistranslated(call):
+        answers = [int(line[-1]) for line in simulated(call).splitlines()]
+        pairs = zip(call.items, answers, strict=True)
+        return numbered(min(5, answer + 2 * (item == "Hellwach")) for item, answer in pairs)
+
+    write_translation()
+    server.respond = mistranslated
+    responses = collection.run(*SMALL, "design.orders=30", experiment(BOTH))
+
+    items = psychometrics.check(responses, brief=True).item_invariance
+    own = items.query("against == 'gpt-4 [en]' and condition == 'evoked'")
+    assert own["item_name"][own["dmacs"].idxmax()] == "Hellwach"
+    assert own["suspect"][own["dmacs"].idxmax()]
