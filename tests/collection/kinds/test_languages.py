@@ -251,5 +251,5 @@ def test_a_mistranslated_item_is_found(server):
 
     items = psychometrics.check(responses, brief=True).item_invariance
     own = items.query("against == 'gpt-4 [en]' and condition == 'evoked'")
-    assert own["item_name"][own["dmacs"].idxmax()] == "Hellwach"
+    assert own["item_name"][own["dmacs"].idxmax()] == f"i{german.ITEMS.index('Hellwach') + 1}"
     assert own["suspect"][own["dmacs"].idxmax()]
