@@ -1,7 +1,7 @@
 """Which scale each arm asks. Two files may share a name or an id, so only content decides."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,7 @@ class ArmScales:
 
     def record(self) -> dict[str, Any]:
         def of(scale: Scale, wording: Wording) -> dict[str, Any]:
-            return {"scale": scale.to_dict(), "wording": asdict(wording)}
+            return {"scale": scale.to_dict(), "wording": wording.record()}
 
         others = {name: of(*each) for name, each in self.others.items()}
         return of(*self.main) | {"scales_by_arm": dict.fromkeys(self.worded) | others}
@@ -42,13 +42,13 @@ class ArmScales:
     def shares_default(self, name: str) -> bool:
         """Whether the arm's Default prompts are those that have no arm."""
         scale, wording = self.worded[name]
-        first, its_wording = self.worded[self._arm_of("", scale.id)]
+        first, its_wording = self.worded[self.arm_of("", scale.id)]
         is_alike = (as_shown(scale), wording) == (as_shown(first), its_wording)
         return is_alike and scale.scored_like(first) and not _changes_default(self.arms[name])
 
     def in_table(self, label: str, given_id: str) -> Scale:
         """The scale under its id in responses.csv."""
-        return self._named[self._arm_of(label, given_id)]
+        return self._named[self.arm_of(label, given_id)]
 
     @property
     def renamed(self) -> dict[str, Scale]:
@@ -62,7 +62,7 @@ class ArmScales:
         order = sorted(self.worded, key=lambda name: not is_builtin(self.worded[name][0]))
         return {name: known.add(self.worded[name][0], name) for name in order}
 
-    def _arm_of(self, label: str, given_id: str) -> str:
+    def arm_of(self, label: str, given_id: str) -> str:
         if label:
             return label
         namesakes = (name for name, (scale, _) in self.worded.items() if scale.id == given_id)
@@ -79,4 +79,9 @@ def as_shown(scale: Scale, whose: str = "the scale's") -> dict[str, object]:
     shown = {name: getattr(scale, name) for name in ("id", "low", "high", "instruction")}
     shown |= {f"item {number}": item for number, item in enumerate(scale.items, start=1)}
     shown |= {f"anchor {answer}": label for answer, label in scale.anchors.items()}
+    for part, words in scale.words.items():
+        if isinstance(words, Mapping):
+            shown |= {f'translation of "{original}"': text for original, text in words.items()}
+        elif isinstance(words, str):
+            shown[part] = words
     return {f"{whose} {name}": value for name, value in shown.items()}
