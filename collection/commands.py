@@ -1,6 +1,7 @@
 """The commands that collect answers. Each docstring is that command's --help."""
 
 from pathlib import Path
+from types import ModuleType
 
 from hydra.core.hydra_config import HydraConfig
 
@@ -15,7 +16,7 @@ from collection.base.settings import (
 from collection.materials import release
 from collection.materials.wording import say_caveat
 from collection.planning.plan import make_plan
-from collection.running import inspection
+from collection.running import imported, inspection
 from collection.running.descriptions import describe_plan, describe_precision, describe_prompts
 from collection.running.job import run_study
 from collection.running.overrides import TEXT_SETTINGS, as_a_preset, rewrite
@@ -45,7 +46,10 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
                     gpt-6.1-terra, gpt-6.2-sol or gpt-6.3-astra with OPENAI_API_KEY set
       scale=        panas (default), agq, dass-21, bdi, fds, mjs, gasp, fss, bfne, appraisal, or a
                     YAML file
+      scale=FILE.json:NAME   one of PsychoBench's questionnaires, from `evoked fetch psychobench`
       situations=   auto (default), builtin, emotionbench, emotionbench-all, or a CSV or xlsx file
+      situations=none   asks the scale by itself, as a trait questionnaire
+      from=FOLDER   asks the study of an earlier run or survey
       experiment=   standard (default), paper or quick; positive, stability, indirect, controls,
                     robustness, refusal, finetune or appraisal; or a YAML file of your own
       emotions=     a subset, such as [anger,fear]
@@ -77,6 +81,7 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
     exit status: 0 done; 2 bad settings or input; 1 other failures, such as an incomplete run
     """
     _refuse(inputs)
+    imported.refuse_to_ask(settings.out)
     run_study(in_its_own_folder(settings))
 
 
@@ -91,6 +96,7 @@ def plan(settings: RunSettings, inputs: list[Path]) -> None:
     It takes the settings of `run`, which `evoked run --help` lists.
     """
     _refuse(inputs)
+    imported.refuse_to_ask(settings.out)
     study = make_plan(in_its_own_folder(settings))
     print(
         f"{describe_prompts(study)}\n\n{describe_plan(study)}\n{describe_precision(study)}".rstrip()
@@ -103,14 +109,16 @@ def fetch(settings: NoSettings, inputs: list[Path]) -> None:
     examples:
       evoked fetch
       evoked ttest "$(evoked fetch)"
+      evoked fetch psychobench     PsychoBench's questionnaires instead; prints their file
 
     environment:
       EMOTIONBENCH_DIR   a local copy, which is checked and used in place of a download
       EMOTIONBENCH_URL   another address to download from
+      PSYCHOBENCH_URL    the same, for PsychoBench
       EVOKED_CACHE       where downloads go, in place of the user's cache folder
     """
-    _refuse(inputs)
-    print(release.fetch())
+    for benchmark in inputs or ["emotionbench"]:
+        print(release.fetch(str(benchmark)))
 
 
 def status(settings: StatusSettings, inputs: list[Path]) -> None:
@@ -126,7 +134,7 @@ def status(settings: StatusSettings, inputs: list[Path]) -> None:
       samples=1     how many replies of each outcome are shown
     """
     folders = inspection.run_folders(inputs)
-    print("\n\n".join(inspection.status(folder, settings.samples) for folder in folders))
+    print("\n\n".join(_inspector(folder).status(folder, settings.samples) for folder in folders))
 
 
 def reparse(settings: NoSettings, inputs: list[Path]) -> None:
@@ -138,7 +146,7 @@ def reparse(settings: NoSettings, inputs: list[Path]) -> None:
     Inputs are as for status.
     """
     for folder in inspection.run_folders(inputs):
-        print(inspection.reparse(folder))
+        print(_inspector(folder).reparse(folder))
 
 
 def survey(settings: SurveySettings, inputs: list[Path]) -> None:
@@ -174,27 +182,32 @@ def survey(settings: SurveySettings, inputs: list[Path]) -> None:
 
 
 def import_(settings: ImportSettings, inputs: list[Path]) -> None:
-    """Convert a survey tool's export to responses.csv. Without mapping=, draft a mapping.
+    """Convert a survey's export, or raw replies from another tool, to responses.csv.
 
     examples:
       evoked import export.csv
       evoked import export.csv mapping=outputs/export/mapping.yaml
       evoked import export.sav mapping=map.yaml exclude.faster_than=60
+      evoked import replies.jsonl scale=panas
 
-    The export is CSV, TSV, xlsx or SPSS, from Qualtrics, Google Forms, LimeSurvey, REDCap,
-    Unipark, SoSci Survey, SurveyMonkey, formr or elsewhere.
+    Without mapping=, it drafts a mapping and imports nothing.
+
+    A model's raw replies are JSONL, JSON, CSV, xlsx or an OpenAI batch result. They are stored,
+    and read as a run's are. A survey's export is CSV, TSV, xlsx or SPSS, from Qualtrics, Google
+    Forms, LimeSurvey, REDCap, Unipark, SoSci Survey, SurveyMonkey, formr or elsewhere.
 
     settings:
-      mapping=      a YAML file that says which columns hold what
-      scale=        by default the mapping's, or panas
+      mapping=      a YAML file that says which columns or fields hold what
+      scale=        by default the mapping's, or for a survey panas
       sheet=        a workbook's sheet, if several could hold the answers
       encoding=     such as cp1250, if the file is neither Unicode nor Windows-1252
       out=outputs/FILE
+      for a survey:
       exclude.previews=true  exclude.unfinished=true  exclude.repeats=true
       exclude.failed_checks=true  exclude.incomplete=false  exclude.repeated_rows=false
       exclude.faster_than=SECONDS  exclude.prolific=FILE
     """
-    from collection.people.importing.converting import run_import
+    from collection.people.importing.command import run_import
 
     if len(inputs) != 1:
         raise InputError("Name one file to import: evoked import FILE.")
@@ -288,6 +301,10 @@ def emotionbench(arguments: list[str], inputs: list[Path]) -> None:
     from collection.running.original.command import run_original
 
     run_original(arguments)
+
+
+def _inspector(folder: Path) -> ModuleType:
+    return imported if imported.is_imported(folder) else inspection
 
 
 def _refuse(inputs: list[Path]) -> None:

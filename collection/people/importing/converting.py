@@ -1,7 +1,5 @@
-"""`evoked import`: from an export and its mapping to responses.csv."""
+"""From a survey's export and its mapping to responses.csv."""
 
-import os
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,33 +11,26 @@ from collection.base.settings import ImportSettings
 from collection.people import exclusions
 from collection.people.exclusions import Sample
 from collection.people.importing import summary
-from collection.people.importing.drafting import draft_from_sheets
 from collection.people.importing.exports import Export, read_exports
 from collection.people.importing.identifying import refuse_identifying
-from collection.people.importing.mapping import ColumnMap, read_mapping, scale_with_wording
+from collection.people.importing.mapping import ColumnMap, read_mapping
 from collection.people.importing.matching import Items, as_code, folded, is_blank, is_unseen
 from collection.people.importing.occasions import place_in_time
 from collection.people.importing.screening import Record, Screen
 from psychometrics.answers.response_table import ITEM_COLUMN, KEY_COLUMNS
 from psychometrics.answers.responses import Responses
 from psychometrics.base.errors import InputError, a_few
-from psychometrics.base.files import file_hash, replacing
+from psychometrics.base.files import file_hash
 from psychometrics.base.progress import say
 from psychometrics.printing import layout
-from psychometrics.scales import builtin_scales
 
 _FAULTS_SHOWN = 8
 
 
-def run_import(settings: ImportSettings, path: Path) -> None:
+def import_export(settings: ImportSettings, path: Path, mapping_file: Path, out: Path) -> None:
     sheet, encoding = settings.sheet or "", settings.encoding or ""
-    out = Path(settings.out or f"outputs/{path.stem}").expanduser()
-    if settings.mapping is None:
-        sheets = read_exports(path, sheet, encoding)
-        _draft(sheets, settings.instrument or "panas", encoding, out / "mapping.yaml")
-        return
     given = {name: value for name, value in asdict(settings.exclude).items() if value is not None}
-    mapping = read_mapping(Path(settings.mapping).expanduser(), settings.instrument, given)
+    mapping = read_mapping(mapping_file, settings.instrument, given)
     is_other_work = any(out.glob("*.sqlite")) or not (out / "exclusions.csv").exists()
     if (out / "responses.csv").exists() and is_other_work:
         raise InputError(f"{out} holds a responses.csv that was not imported. Choose another out=.")
@@ -255,17 +246,3 @@ class _Reader:
                     f"responses.csv has its own {name}. Write keep: {{other_name: {name}}}."
                 )
             refuse_identifying(self._export, at, ids)
-
-
-def _draft(sheets: Sequence[Export], source: str, encoding: str, path: Path) -> None:
-    scale = scale_with_wording(source)
-    if source.lower() not in builtin_scales():
-        source = os.path.relpath(Path(source).expanduser(), path.parent)
-    print(text := draft_from_sheets(sheets, scale, source, encoding))
-    if path.exists():
-        say(f"{path} exists, and is kept.")
-    else:
-        with replacing(path) as partial:
-            partial.write_text(text, encoding="utf-8")
-    command = shlex.join([str(sheets[0].grid.path), f"mapping={path}", f"out={path.parent}"])
-    say(f"Nothing is imported yet. Check {path}, then run: evoked import {command}")

@@ -84,16 +84,20 @@ def scale_with_wording(source: str) -> Scale:
     return load_scale(source)
 
 
+def refuse_undecided(given: Mapping[str, Any]) -> None:
+    if open_keys := [key for key, value in given.items() if UNDECIDED in str(value)]:
+        others = f" So do: {', '.join(open_keys[1:])}." if open_keys[1:] else ""
+        raise InputError(
+            f"{open_keys[0]} still holds {UNDECIDED}. Fill it in, as its comment says.{others}"
+        )
+
+
 def read_mapping(path: Path, scale: str | None, overrides: Mapping[str, Any]) -> ColumnMap:
     """Files that it names are looked for beside it. `scale` and `overrides` take its place."""
     given = read_yaml(path)
     try:
         given = with_known_keys(as_mapping(given, "a mapping file"), _KEYS)
-        if open_keys := [key for key, value in given.items() if UNDECIDED in str(value)]:
-            others = f" So do: {', '.join(open_keys[1:])}." if open_keys[1:] else ""
-            raise InputError(
-                f"{open_keys[0]} still holds {UNDECIDED}. Fill it in, as its comment says.{others}"
-            )
+        refuse_undecided(given)
         return _column_map(given, path.parent, scale, overrides)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

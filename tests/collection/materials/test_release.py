@@ -9,6 +9,7 @@ import pytest
 
 import collection
 from collection.materials.release import QUESTIONNAIRES, release_files
+from psychometrics.base.files import cache_folder
 from psychometrics.scales import builtin_scales
 from tests.collection.conftest import SMALL
 from tests.collection.loopback import Call
@@ -117,3 +118,27 @@ def test_each_scale_is_asked_in_the_releases_words(server, at_hand, release, sca
     assert set(collection.run(*SMALL, scale=scale).table["outcome"]) == {"ok"}
     local = collection.plan(*SMALL, model="local", scale=scale, out="local")
     assert len(set(local.requests[0].prompt["questions"])) == len(entry["questions"])
+
+
+def test_psychobench_is_fetched_once_by_its_checksum(server, command, shared, monkeypatch):
+    content = (shared / "psychobench" / QUESTIONNAIRES).read_bytes()
+    path = cache_folder() / "psychobench" / QUESTIONNAIRES
+    monkeypatch.setenv("PSYCHOBENCH_URL", server.url)
+
+    server.files = {QUESTIONNAIRES: content.replace(b"1", b"2", 1)}
+    done = command("fetch", "psychobench")
+    assert done.status == 1 and "fails its checksum" in done.err and "PSYCHOBENCH_URL" in done.err
+    assert not path.exists()
+
+    server.files = {QUESTIONNAIRES: content}
+    done = command("fetch", "PsychoBench")
+    assert done.out == f"{path}\n" and "research use only" in done.err
+    assert collection.fetch("psychobench").read_bytes() == content
+    assert server.downloads == [QUESTIONNAIRES] * 2
+
+
+def test_a_misspelt_benchmark_downloads_nothing(server, command, monkeypatch):
+    monkeypatch.setenv("PSYCHOBENCH_URL", server.url)
+    done = command("fetch", "psychobnch")
+
+    assert done.status == 2 and "Did you mean psychobench?" in done.err and not server.downloads
