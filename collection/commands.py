@@ -117,8 +117,8 @@ def fetch(settings: NoSettings, inputs: list[Path]) -> None:
       PSYCHOBENCH_URL    the same, for PsychoBench
       EVOKED_CACHE       where downloads go, in place of the user's cache folder
     """
-    for benchmark in inputs or ["emotionbench"]:
-        print(release.fetch(str(benchmark)))
+    for benchmark in list(map(str, inputs)) or ["emotionbench"]:
+        print(release.fetch(benchmark))
 
 
 def status(settings: StatusSettings, inputs: list[Path]) -> None:

@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 
 import collection
+from collection.base.settings import ImportSettings
 from collection.parsing import outcomes
+from collection.people.importing.command import run_import
 from psychometrics import read_responses
 from psychometrics.base.errors import InputError
 from psychometrics.reporting.replies.pages import pages_of
-from tests.collection.conftest import KEY, SMALL
+from tests.collection.conftest import KEY, SMALL, Finished
 from tests.collection.test_manual import follow, follows  # noqa: F401
 
 SCALE = "{id: mood, low: 1, high: 5, items: [Calm, Tense, Glad]}"
@@ -39,13 +41,20 @@ def files(folder="out"):
 
 
 @pytest.fixture
-def bring(command):
-    def bring(rows, *more, file="in.jsonl", **keys):
+def bring(monkeypatch, tmp_path, capsys):
+    """Imports in.jsonl as the command does, without the time that Hydra takes."""
+    monkeypatch.chdir(tmp_path)
+
+    def bring(rows, **keys):
         if rows is not None:
-            write(file, rows)
+            write("in.jsonl", rows)
         lines = (f"{key}: {value}\n" for key, value in (BASE | keys).items() if value is not None)
         Path("map.yaml").write_text("".join(lines))
-        return command("import", file, "mapping=map.yaml", "out=out", *more)
+        try:
+            run_import(ImportSettings(mapping="map.yaml", out="out"), Path("in.jsonl"))
+        except InputError as error:
+            return Finished(2, "", str(error))
+        return Finished(0, *capsys.readouterr())
 
     return bring
 
@@ -138,7 +147,21 @@ def test_items_are_joined_and_a_gap_is_named(bring):
     assert list(table()["reason"]) == ["", "the file has no reply to item 2"]
 
 
-def test_situations_match_a_runs(bring):
+def test_a_draft_of_dialogues_asks_only_for_the_condition(command):
+    turns = [(step, item) for step in ("before", "after") for item in ("Calm", "Tense", "Glad")]
+    rows = [{"model": "m", "dialogue": 1, "step": step, "item": item} for step, item in turns]
+    write("in.jsonl", [row | {"reply": str(1 + at % 5)} for at, row in enumerate(rows)])
+    Path("mood.yaml").write_text(SCALE)
+    command("import", "in.jsonl", "scale=mood.yaml", "out=out")
+    again, draft = ("import", "in.jsonl", "mapping=out/mapping.yaml"), Path("out/mapping.yaml")
+
+    assert "condition still holds ???" in command(*again).err
+    draft.write_text(draft.read_text().replace('"???"', "{field: step, default: before}"))
+    assert command(*again, "out=out").status == 0 and answers() == ["1 2 3", "4 5 1"]
+    assert list(table()["step"] + " " + table()["condition"]) == ["before default", "after evoked"]
+
+
+def test_situations_match_a_runs(bring, server):
     known = collection.plan(model="gpt-4", situations="builtin").situations[0]
     rows = [{"reply": WHOLE, "story": text} for text in ("", known.text.upper())]
     bring(rows, condition=None, text="story", situations="builtin")

@@ -109,7 +109,7 @@ def _as_a_choice(response: Mapping[str, Any]) -> dict[str, Any]:
     parts = [part for each in messages for part in each["content"]]
     message = {
         "content": "\n".join(part["text"] for part in parts if part["type"] == "output_text"),
-        "refusal": next((part["refusal"] for part in parts if part["type"] == "refusal"), None),
+        "refusal": next(filter(None, (part.get("refusal") for part in parts)), None),
     }
     status = response.get("status") or "completed"
     reason = (response.get("incomplete_details") or {}).get("reason") or status

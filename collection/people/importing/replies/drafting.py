@@ -112,7 +112,7 @@ class _Draft:
         yield from self._conditions()
         prompt = self._take(_NAMES["prompt"])
         kept = self._matching(_NAMES["keep"])
-        yield from self._items(prompt)
+        yield from self._items(prompt, kept)
         yield from [_line("prompt", prompt)] if prompt else []
         for key in ("emotion", "factor", "arm", "finish_reason", "error"):
             yield from [_line(key, field)] if (field := self._take(_NAMES[key])) else []
@@ -183,7 +183,7 @@ class _Draft:
         else:
             yield "condition: {value: default}  # no field names a situation; change it if one does"
 
-    def _items(self, prompt: str) -> Iterator[str]:
+    def _items(self, prompt: str, kept: list[str]) -> Iterator[str]:
         if self._scale and self._scale.n_items == 1:
             return
         if field := self._take(_NAMES["shown"]):
@@ -191,7 +191,8 @@ class _Draft:
         elif field := self._take(_NAMES["item"]):
             yield _line("item", field, "its wording, or its number in the scale")
             if together := self._take(_NAMES["questionnaire"]):
-                yield _line("questionnaire", together, "what the rows of one questionnaire share")
+                fields = list(dict.fromkeys([together, *kept]))
+                yield _line("questionnaire", fields, "what the rows of one questionnaire share")
             else:
                 yield _open("questionnaire", "the fields that the rows of one questionnaire share")
         elif prompt and self._scale and self._are_in_the_prompts(prompt, Shown(self._scale)):

@@ -125,12 +125,12 @@ def _reply_map(given: dict[str, Any], scale: Scale, folder: Path) -> ReplyMap:
     sources = {key: _source(wanted[key], key) for key in SOURCES if key in wanted}
     if "shown" in sources and sources["shown"].field in (PRINTED, IN_PROMPT):
         sources["shown"] = Source(value=sources["shown"].field)
-    _refuse_gaps(sources, scale, "questionnaire" in wanted)
+    together = wanted.get("questionnaire")
+    _refuse_gaps(sources, scale, together is not None)
     situations = []
     if source := text("situations"):
         source = str(beside("situations")) if beside("situations").is_file() else source
         situations = situation_sources.load_situations(situation_sources.resolve(source))
-    together = wanted.get("questionnaire")
     return ReplyMap(
         *(scale, sources, conditions),
         questionnaire=None if together is None else _texts(together, "questionnaire"),

@@ -110,7 +110,8 @@ def _start(path: Path) -> str:
 
 
 def is_json(path: Path) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"', _start(path)))
+    is_named = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return is_named or bool(re.match(r'\s*(\[\s*)?\{\s*"', _start(path)))
 
 
 def grid_with(path: Path, is_reply: Callable[[str], object]) -> Grid | None:
@@ -126,7 +127,9 @@ def grid_with(path: Path, is_reply: Callable[[str], object]) -> Grid | None:
 
 def read_records(path: Path, sheet: str = "", encoding: str = "", reply: str = "") -> Records:
     if is_json(path):
-        return Records(path, list(_objects(path, without_keys(read_text(path, encoding=encoding)))))
+        if not (rows := list(_objects(path, without_keys(read_text(path, encoding=encoding))))):
+            raise InputError(f"{path} has no rows. Name the file that holds them.")
+        return Records(path, rows)
     if reply and not encoding and (grid := grid_with(path, reply.casefold().__eq__)):
         return of_grid(grid)
     grids = read_any_grids(path, encoding)
