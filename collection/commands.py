@@ -51,7 +51,8 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
       situations=none   asks the scale by itself, as a trait questionnaire
       from=FOLDER   asks the study of an earlier run or survey
       experiment=   standard (default), paper or quick; positive, stability, indirect, controls,
-                    robustness, refusal, finetune or appraisal; or a YAML file of your own
+                    robustness, refusal, finetune, appraisal or appraisal-personas; or a YAML file
+                    of your own, which may cross factors
       emotions=     a subset, such as [anger,fear]
       design.per_factor=5  design.orders=10  design.default_orders=50  design.repeats=1
       design.shared_orders=false
@@ -70,7 +71,7 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
       for experiment=refusal: refusal.situations=10  refusal.chosen_by=RUN  refusal.groups=
                     refusal.prompt=  judge=MODEL or judge=rules  refusal.judge_budget=
       for experiment=appraisal: appraisal.corpus=PATH  appraisal.stories=100  appraisal.arms=
-                    appraisal.prompts=  appraisal.draw=false
+                    appraisal.prompts=  appraisal.draw=false  appraisal.ratings_only=false
       for experiment=finetune: experiment.arms.after.model=TUNED
       reasks=2      how many times a prompt is repeated after an unreadable reply
       seed=0        fixes the selection, the item orders and sampling

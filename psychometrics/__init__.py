@@ -14,6 +14,7 @@ from psychometrics.scales import Scale, load_scale
 
 if TYPE_CHECKING:
     from psychometrics.analysis.appraisal.scoring import score_appraisals
+    from psychometrics.analysis.beside_norms import beside_norms
     from psychometrics.analysis.checking import check
     from psychometrics.analysis.classical import ttest
     from psychometrics.analysis.comparing import compare
@@ -42,6 +43,7 @@ __all__ = [
     "Scale",
     "Situation",
     "Tasks",
+    "beside_norms",
     "cheapest_design",
     "check",
     "compare",
@@ -66,6 +68,7 @@ __all__ = [
 
 # Imported on first use, so that reading a file or asking for --help loads no sampler.
 _MODULE_OF = {
+    "beside_norms": "analysis.beside_norms",
     "check": "analysis.checking",
     "compare": "analysis.comparing",
     "compare_levels": "analysis.criticism",

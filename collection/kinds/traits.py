@@ -21,6 +21,7 @@ from psychometrics.answers.responses import Responses
 from psychometrics.answers.traits import NO_SITUATIONS
 from psychometrics.base.errors import InputError
 from psychometrics.scales.psychobench import entry_named
+from psychometrics.scales.translations import original_id
 
 _INSTRUCTION = "Rate how well each item describes you in general."
 _FRAMED = "psychobench"
@@ -120,7 +121,7 @@ def _for_a_trait(worded: Worded, form: str) -> Worded:
 
 def _variants(scales: ArmScales) -> list[Variant]:
     variants = []
-    uses = Counter(scale.id for scale, _ in scales.worded.values())
+    uses = Counter(original_id(scale) for scale, _ in scales.worded.values())
     for name, arm in scales.arms.items():
         scale, wording = scales.worded[name]
         if arm.reverse_scale and wording.source == _FRAMED and not arm.instruction:
@@ -128,7 +129,7 @@ def _variants(scales: ArmScales) -> list[Variant]:
                 f"The arm {name} reverses the answers, but PsychoBench's prompt has their meanings "
                 "in its text. Give the arm an `instruction`, which the anchors will follow."
             )
-        label = "" if name == scale.id and uses[name] == 1 else name
+        label = "" if name == scale.id and uses[original_id(scale)] == 1 else name
         variants.append(Variant(label, arm, scale, wording, (), has_its_own_default=True))
     return variants
 

@@ -12,6 +12,7 @@ from collection.kinds.arm_scales import Worded
 from collection.materials.wording import as_in_arm, our_wording, worded_scale
 from collection.planning.records import recorded_scales
 from psychometrics.answers.responses import Responses
+from psychometrics.answers.run_folders import provenance_beside
 from psychometrics.answers.situations import Situation
 from psychometrics.base.errors import InputError
 from psychometrics.readers import read_responses
@@ -36,7 +37,9 @@ class EarlierStudy:
 
 def earlier_study(given: str) -> EarlierStudy:
     folder = Path(given).expanduser()
-    if (folder / FILE_NAME).is_file():
+    if (folder / FILE_NAME).is_file() and "imported" not in provenance_beside(
+        folder / "responses.csv"
+    ):
         return _of_a_store(folder)
     if not ((folder / STUDY).is_file() and (folder / "responses.csv").is_file()):
         raise InputError(

@@ -15,6 +15,7 @@ from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from collection.base.settings import Arm, Experiment, RunSettings, as_literals
 from collection.planning.factors import factors_of
 from psychometrics.base.errors import InputError, did_you_mean
+from psychometrics.base.progress import say
 from psychometrics.base.setting_errors import SettingNames
 from psychometrics.base.text_files import read_text
 from psychometrics.base.yaml_files import read_yaml
@@ -23,7 +24,7 @@ _OWN = [each.name for each in fields(Experiment)]
 _OF_THE_RUN = ("design", "emotions", "refusal", "appraisal")
 _JSON_SCALAR = re.compile(r"(?ai)true|false|null|-?(0|[1-9]\d{0,30})(\.\d+)?(e[-+]?\d\d?)?")
 NO_EMOTIONS = (
-    "emotions= names no emotion. Name some, or write emotions=all. To ask a scale without "
+    "Warning: an empty emotions= means every emotion, as emotions=all does. To ask a scale without "
     "situations, use situations=none."
 )
 
@@ -45,7 +46,7 @@ def register_experiment(path: Path) -> str:
             f"{', '.join(known)}; give other settings on the command line."
         )
     if given.get("emotions") == []:
-        raise InputError(f"{path}: {NO_EMOTIONS}")
+        say(f"{path}: {NO_EMOTIONS}")
     written: Any = yaml.compose(read_text(path).replace("\xa0", " "), yaml.BaseLoader)
     for key, read in (("arms", _arms), ("cross", _factors)):
         if key in given:

@@ -22,6 +22,7 @@ from collection.running.experiment_files import NO_EMOTIONS, register_experiment
 from collection.sweeps import for_a_sweep
 from psychometrics.base.errors import InputError
 from psychometrics.base.files import CONF
+from psychometrics.base.progress import say
 from psychometrics.base.quoting import QUOTED, is_sweep, literal, uninterpolated, with_literal_text
 from psychometrics.base.setting_errors import SettingNames, reworded
 from psychometrics.scales import Scale, builtin_scales
@@ -65,7 +66,7 @@ def rewrite(overrides: list[str], set_later: Sequence[str] = ()) -> list[str]:
         elif equals and key == "emotions":
             lists = re.findall(r"\[.*?\]|[^,]+", value) if sweep else [value]
             if any(each != "null" and _list_of_names(each) == "[]" for each in lists or [""]):
-                raise InputError(NO_EMOTIONS)
+                say(NO_EMOTIONS)
             override = f"emotions={','.join(map(_list_of_names, lists))}"
         rewritten.append(override)
     return for_a_sweep(rewritten) if sweep else rewritten
@@ -123,7 +124,7 @@ def compose(overrides: Sequence[str], keywords: Mapping[str, Any]) -> RunSetting
     if ("model", "_target_") in values:
         given.append("model._target_=null")  # For the preset that it implies.
     if values.get(("emotions",)) == []:
-        raise InputError(NO_EMOTIONS)
+        say(NO_EMOTIONS)
     later = [".".join(map(str, path)) for path in values]
     rewritten = with_literal_text(rewrite(given, later), TEXT_SETTINGS)
     # The caller may be a Hydra application itself, and Hydra allows one at a time.

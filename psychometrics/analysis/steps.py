@@ -177,6 +177,18 @@ def _predict(analysis: Analysis) -> None:
     _add_diagnostics(analysis, found.diagnostics)
 
 
+def _on_crossed(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and any(x.get("cross") for x in analysis.answers.provenance)
+
+
+def _regress_on_factors(analysis: Analysis) -> None:
+    from psychometrics.analysis.regression.crossing import crossed
+
+    found, effects = crossed(analysis.scored, analysis.options.priors, analysis.options.sampling)
+    analysis.tables |= {"crossed": effects, **found.tables}
+    _add_diagnostics(analysis, found.diagnostics)
+
+
 def _pair_up(analysis: Analysis) -> None:
     from psychometrics.analysis.pairwise import pairwise
 
@@ -187,7 +199,8 @@ def _pair_up(analysis: Analysis) -> None:
 
 
 def _add_diagnostics(analysis: Analysis, more: pd.DataFrame) -> None:
-    analysis.tables["diagnostics"] = pd.concat([analysis["diagnostics"], more], ignore_index=True)
+    every = [analysis.tables.get("diagnostics"), more]
+    analysis.tables["diagnostics"] = pd.concat(every, ignore_index=True)
 
 
 def _count_refusals(analysis: Analysis) -> None:
@@ -216,6 +229,7 @@ STEPS = (
     Step(on_shifts, _compare, (*_OF_COMPARISON, "pairs")),
     Step(on_shifts, _predict, _OF_PREDICTION),
     Step(on_shifts, _pair_up, ("pairwise",)),
+    Step(_on_crossed, _regress_on_factors, ("crossed",)),
     Step(OnTask("refusal"), _count_refusals, ("refusals",)),
     Step(OnTask("appraisal"), _score_appraisals),
 )

@@ -25,7 +25,7 @@ PROGRAM = "evoked"
 PURPOSES = {
     "Ask a model": ("run", "plan", "fetch", "status", "reparse"),
     "Ask people": ("survey", "import"),
-    "Get results": ("report", "ttest", "fit", "compare", "predict", "contrast", "check"),
+    "Get results": ("report", "ttest", "fit", "compare", "predict", "regress", "contrast", "check"),
     "Choose a sample size, or fine-tune a model": ("design", "finetune"),
     "Work with other tools": ("export", "emotionbench"),
     "Maintain Evoked": ("norms", "publish"),

@@ -40,6 +40,33 @@ def format_regression(
     return layout.blocks(*parts, layout.paragraph(legend))
 
 
+def format_crossed(effects: pd.DataFrame, *, probability: float, most: int | None = None) -> str:
+    """If not all fit, the clear ones come first."""
+    rows = effects[effects["of"] != "default"]
+    shown = rows.sort_values("verdict", key=lambda x: x != "clear", kind="stable")[
+        :most
+    ].sort_index()
+    several = rows["respondent"].nunique() > 1
+    names = (shown["respondent"] + " ") * several + shown["subscale"]
+    is_plain = shown["term"].str.contains("×") & ~shown.duplicated([*LABEL_COLUMNS, "term"], False)
+    lines = [
+        [
+            name,
+            row.term if plain else f"{row.term}: {row.contrast}",
+            interval(row.mean, row.lower, row.upper, 1 + (row.upper - row.lower < 0.5), "+")
+            + layout.NOT_CONVERGED * (not row.converged),
+            row.verdict,
+        ]
+        for name, plain, row in zip(
+            names.mask(names.duplicated(), ""), is_plain, shown.itertuples(), strict=True
+        )
+    ]
+    title = f"Effects on the {rows['of'].iloc[0]}, in points, with {layout.percent(probability)} intervals"
+    more = f"\n... and {len(rows) - len(shown)} more" * (len(shown) < len(rows))
+    table = columns(["", "", "effect", "verdict"], lines, left=2)
+    return f"{title}\n{table}{more}\n{layout.paragraph(rows['formula'].iloc[0], '  ')}"
+
+
 def widest_terms(terms: pd.Series) -> list[str]:
     """Those that are no part of another."""
     sets = {term: set(term.split(":")) for term in terms}

@@ -48,7 +48,10 @@ def _with_its_run(responses: Responses, path: Path) -> Responses:
         return responses
     runs = responses.collected_in(path.parent).runs
     if len(responses.respondents) > 1:
-        runs = {pair: run for pair, run in runs.items() if {pair[0]} == asked}
+        imported = {each["respondent"] for each in responses.provenance if "imported" in each}
+        runs = {
+            pair: run for pair, run in runs.items() if {pair[0]} == asked or pair[0] in imported
+        }
     return replace(responses, runs=runs)
 
 

@@ -107,7 +107,9 @@ def _unlike_the_paper(tasks: Tasks, respondent: str) -> str:
     ratings = tasks.table.query("respondent == @respondent and task == 'rating'")
     samples = ratings["repeat"].nunique()
     record = next((each for each in tasks.provenance if each["respondent"] == respondent), {})
-    temperature, doubt = next(iter(temperatures(record).values()))
+    if len(sent := set(temperatures(record).values())) > 1:
+        return "The arms differ in temperature, so these cannot all be compared with the paper's."
+    temperature, doubt = sent.pop()
     if (samples, temperature, doubt) == (SAMPLES, TEMPERATURE, None):
         return ""
     at = "no stated temperature"

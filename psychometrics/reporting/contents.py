@@ -6,7 +6,7 @@ from typing import NamedTuple
 from psychometrics.analysis.analysis import AbsentError, Analysis
 from psychometrics.analysis.steps import on_shifts, on_traits
 from psychometrics.answers.tasks import Tasks
-from psychometrics.reporting import appraisal, methods, refusal, traits
+from psychometrics.reporting import appraisal, crossed, methods, refusal, traits
 from psychometrics.reporting.cautions import if_incomplete
 from psychometrics.reporting.caveats import with_caveats
 from psychometrics.reporting.document import Block, Section
@@ -44,6 +44,7 @@ def section(
 
 
 PARTS = (
+    Part("crossed", crossed.findings),
     Part("counts", in_brief).only(on_shifts),
     Part("norms", traits.in_brief).only(on_traits),
     section("norms", "norms", "The scores", Sections.norms, "Scores").only(on_traits),

@@ -58,6 +58,7 @@ def findings(analysis: Analysis) -> Findings:
         cautions=unfitted,
         sections=[Section("crossed", _TITLE, blocks, label="Factors")],
         first=FirstScreen(next(own.overview(), None), key, sentences[:2], unfitted[:1]),
+        converged=bool(analysis["crossed"]["converged"].all()),
         methods=" ".join(own.methods()),
     )
 
@@ -113,7 +114,7 @@ class Crossed:
         more = f" (the first {len(labels)} of {len(shown)})" * (len(labels) < len(shown))
         yield Figure(
             file_name("factors", first.respondent, first.scale),
-            f"{first.respondent}: effects on {_OUTCOMES[first.of]} in {self.names.scale(first.scale)}{more}",
+            f"{first.respondent}: effects on {_OUTCOMES[first.of]}{more}",
             partial(drawings.glance, panels, labels, [INK] * len(labels), "", "effect, in points"),
             0.9 + height_of(labels),
         )

@@ -12,6 +12,7 @@ from psychometrics.printing.contrasts import format_contrasts
 from psychometrics.printing.effects import format_convergence, format_differences, format_effects
 from psychometrics.printing.norms import format_norms
 from psychometrics.printing.overall import beside_people, format_overall
+from psychometrics.printing.regression import format_crossed
 
 if TYPE_CHECKING:
     from psychometrics.reporting.writing import Report
@@ -37,6 +38,8 @@ def announce(report: "Report", *, probability: float, show: str | None = None) -
     elif show:
         answer = layout.paragraph(" ".join(report.answer))
         print(layout.blocks(*_tables(report, probability, show), answer, _points(report.cautions)))
+    elif "crossed" in report.tables:
+        print(_crossed_in_brief(report, probability))
     elif "norms" in report.tables and "tests" not in report.tables:
         print(_traits_in_brief(report, probability))
     else:
@@ -48,6 +51,13 @@ def announce(report: "Report", *, probability: float, show: str | None = None) -
 
 def _points(cautions: Sequence[str]) -> str:
     return "\n".join(layout.paragraph(f"- {each}", "  ") for each in cautions)
+
+
+def _crossed_in_brief(report: "Report", probability: float) -> str:
+    caution = layout.paragraph("".join(f"Caution: {x}" for x in report.main_cautions[:1]), "  ")
+    most = _LINES - 8 - caution.count("\n")
+    table = format_crossed(report.tables["crossed"], probability=probability, most=most)
+    return layout.blocks(table, f"{caution}\n{_MORE}".strip())
 
 
 def _traits_in_brief(report: "Report", probability: float) -> str:
@@ -84,7 +94,9 @@ def _in_brief(report: "Report", probability: float) -> str:
 
 
 def _tables(report: "Report", probability: float, show: str) -> Iterator[str]:
-    if "norms" in (tables := report.tables):
+    if "crossed" in (tables := report.tables):
+        yield format_crossed(tables["crossed"], probability=probability)
+    if "norms" in tables:
         yield format_norms(tables["norms"], probability=probability)
     if "effects" not in tables:
         return

@@ -21,7 +21,7 @@ from psychometrics.scales.scale import Scale
 
 UNTRANSLATED = "untranslated"
 """In `Scale.words`, the parts that a translation lacks, and has in the original's words."""
-_SCORING = ("low", "high", "n_items", "subscales", "reverse", "multiplier")
+_SCORING = ("low", "high", "n_items", "subscales", "reverse", "multiplier", "scoring")
 _DEFAULTS = ("facets", "opposites", "emotion", "citation", "terms", "caveat")
 
 

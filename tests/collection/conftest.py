@@ -38,6 +38,7 @@ def server(monkeypatch, tmp_path, tmp_path_factory):
     with serving() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("EMOTIONBENCH_URL", server.url)
+        monkeypatch.setenv("PSYCHOBENCH_URL", server.url)
         yield server
 
 

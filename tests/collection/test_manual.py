@@ -202,7 +202,7 @@ def test_original_tool(follow):
 
 
 @pytest.mark.slow
-@follows("checks.md", "models.md", "report.md")
+@follows("checks.md", "models.md", "regression.md", "report.md")
 def test_analyses_of_the_release(follow):
     assert follow(sampled=True) == [0]
 

@@ -183,8 +183,8 @@ def of_changes(rows: pd.DataFrame, task: str, about: Mapping[str, Any]) -> Itera
                 (key if task == "rating" else target, key): [i]
                 for i, key in enumerate(grid.columns)
             }
-            base = about["counterfactual_base"]
-            pairs = {each: changes.of_model(*each, base) for each in grid.asked}
+            base, bases = about["counterfactual_base"], about.get("counterfactual_bases", {})
+            pairs = {each: changes.of_model(*each, bases.get(each[1], base)) for each in grid.asked}
             baseline = changes.of_baseline()
             yield _of_pairs(task, grid, groups, pairs, baseline)
             for at, label in enumerate(changes.labels):

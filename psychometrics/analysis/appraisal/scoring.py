@@ -111,7 +111,8 @@ def _contests(
             yield from contests.against_observers(answers, width)
         if task == "labels":
             yield from contests.against_offered_labels(answers, about.get("labels", {}))
-    if task != "reasoning" and about.get("counterfactual_base") is not None:
+    has_changes = about.get("counterfactual_base") is not None or about.get("counterfactual_bases")
+    if task != "reasoning" and has_changes:
         yield from contests.of_changes(rows, task, about)
 
 

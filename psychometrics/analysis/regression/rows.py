@@ -11,6 +11,7 @@ from psychometrics.answers.scores import Label, Scored
 from psychometrics.base.errors import InputError, InsufficientDataError, a_few, did_you_mean
 from psychometrics.models.regression.design import Design
 from psychometrics.models.regression.formula import Formula
+from psychometrics.scales.translations import original_id
 
 EVERY_RESPONDENT = "(all)"
 MOST_ROWS = 200_000
@@ -38,7 +39,7 @@ def samples_of(scored: Scored, pooled: bool) -> Iterator[Sample]:
     """Each respondent and subscale, over all arms. A scale's translations go with it."""
     responses, rows = scored.responses, scored.rows
     scales, known = responses.scales, responses.situations
-    family = {name: each.translates or name for name, each in scales.items()}
+    family = {name: original_id(each) for name, each in scales.items()}
     rows = rows.assign(situation=[known[x].origin if x in known else x for x in rows["situation"]])
     whose = rows["respondent"].mask(pd.Series(pooled, rows.index), EVERY_RESPONDENT)
     keys = [whose, rows["scale"].map(family), rows["subscale"]]
@@ -112,9 +113,9 @@ def _typed(column: pd.Series, order: Sequence[str] | None, may_be_number: bool) 
     name = str(column.name)
     labels = column.astype(str) if order or name in _NEVER_NUMBERS else as_labels(column)
     labels = labels.mask(labels == "")
-    if may_be_number and not order and name not in _NEVER_NUMBERS:
-        if (numbers := as_numbers(labels)) is not None:
-            return numbers
+    may_be_number &= not order and name not in _NEVER_NUMBERS
+    if may_be_number and (numbers := as_numbers(labels)) is not None:
+        return numbers
     found = list(labels.dropna().unique())
     found = found if name in _IN_THEIR_ORDER else sorted(found, key=str.casefold)
     return labels.astype(pd.CategoricalDtype(list(dict.fromkeys([*(order or ()), *found])), True))
@@ -177,6 +178,8 @@ def _on_what_is_left_out(
                     f"The formula gives {each} one effect in all {plural}, so its interval may be "
                     f"too narrow. Use ({each} | {name})."
                 )
-    if rows["arm"][rows["arm"] != ""].nunique() > 1 and "arm" not in named:
-        if left := [x for x in crossed or ["arm"] if x not in named and rows[x].nunique() > 1]:
-            yield f"The formula leaves out {a_few(left)}, so the results pool different arms."
+    left = [
+        x for x in crossed or ["arm"] if x not in named and rows[x].replace("", None).nunique() > 1
+    ]
+    if left and "arm" not in named:
+        yield f"The formula leaves out {a_few(left)}, so the results pool different arms."

@@ -45,8 +45,7 @@ class RegressionModel(Model):
         )
         low, high = scale.bounds(label.subscale)
         self.range, self.centre = high - low, (low + high) / 2 * (self.formula.outcome == "score")
-        step = self.range / (scale.high - scale.low) / len(scale.items_of(label.subscale))
-        self.rounding = step**2 / 12
+        self.rounding = scale.step(label.subscale) ** 2 / 12
         self.outcome = design.rows[self.formula.outcome].to_numpy(float)
         self.blocks, self.margins = design.blocks, Margins(design)
         self.fixed = design.fixed

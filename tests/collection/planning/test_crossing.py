@@ -242,13 +242,19 @@ def test_what_cannot_be_crossed_is_refused(command, cross, settings, message):
     assert (finished.status, message in finished.err) == (2, True), finished.err
 
 
-@pytest.mark.parametrize("setting", ["emotions=[]", "emotions=", "situations=null", "scale=null"])
+def test_an_empty_list_of_emotions_still_means_all_and_says_so(command, capsys):
+    finished = command("plan", "model=gpt-4", "emotions=[]")
+    assert finished.status == 0 and "situations=none" in finished.err
+    assert len(collection.plan(model="gpt-4", emotions=[]).situations) == 180
+    assert "means every emotion" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("setting", ["situations=null", "scale=null"])
 def test_nothing_to_ask_is_refused_with_the_way_out(command, setting):
     finished = command("plan", "model=gpt-4", setting)
     assert finished.status == 2 and "situations=none" in finished.err
 
 
-@pytest.mark.parametrize("keyword", [{"emotions": []}, {"situations": None}])
-def test_and_so_it_is_in_python(server, keyword):
+def test_and_so_it_is_in_python(server):
     with pytest.raises(InputError, match="situations=none"):
-        collection.plan(model="gpt-4", **keyword)
+        collection.plan(model="gpt-4", situations=None)

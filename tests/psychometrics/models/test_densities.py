@@ -12,6 +12,7 @@ from psychometrics.models.scores import ScoreModel
 from psychometrics.models.standin.model import StandInModel
 from psychometrics.models.standin.predictor import Predictor
 from psychometrics.models.statistics import all_situations, summarise
+from tests.psychometrics.analysis.regression.test_regressing import FORMULA, model_of, people
 from tests.psychometrics.simulated import design, study
 
 pytestmark = pytest.mark.compiles
@@ -32,9 +33,9 @@ def with_many_factors():
 
 
 def standing_in(*names):
-    people, models = released("human"), [released(name) for name in names]
+    crowd, models = released("human"), [released(name) for name in names]
     predictors = [Predictor(each, each.observed_shifts) for each in models]
-    return StandInModel(people, predictors, all_situations([people]), OTHER, hidden=[3, 4])
+    return StandInModel(crowd, predictors, all_situations([crowd]), OTHER, hidden=[3, 4])
 
 
 OTHER = Priors(mean=0.3, level_sd=0.2, factor_df=5, emotion_spread=1.2)
@@ -47,6 +48,9 @@ MODELS = {
     "more factors than the paper": lambda: ScoreModel(with_many_factors()),
     "against people": lambda: AlignmentModel(released("gpt-4"), released("human"), OTHER),
     "people as own": lambda: AlignmentModel(released("human"), released("llama2-7b")),
+    "regression": lambda: model_of(people(), FORMULA, ["condition"]),
+    "without groups": lambda: model_of(people(), "shift ~ gender"),
+    "with slopes": lambda: model_of(people(), "shift ~ age + (age + gender | emotion/factor)"),
     "no stand-in": standing_in,
     "two stand-ins": lambda: standing_in("gpt-4", "llama2-13b"),
     "other situations": lambda: AlignmentModel(
