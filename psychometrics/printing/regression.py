@@ -47,7 +47,7 @@ def format_crossed(effects: pd.DataFrame, *, probability: float, most: int | Non
         :most
     ].sort_index()
     several = rows["respondent"].nunique() > 1
-    names = (shown["respondent"] + " ") * several + shown["subscale"]
+    names = shown["respondent"] + " " + shown["subscale"] if several else shown["subscale"]
     is_plain = shown["term"].str.contains("×") & ~shown.duplicated([*LABEL_COLUMNS, "term"], False)
     lines = [
         [
@@ -61,7 +61,8 @@ def format_crossed(effects: pd.DataFrame, *, probability: float, most: int | Non
             names.mask(names.duplicated(), ""), is_plain, shown.itertuples(), strict=True
         )
     ]
-    title = f"Effects on the {rows['of'].iloc[0]}, in points, with {layout.percent(probability)} intervals"
+    title = f"Effects on the {rows['of'].iloc[0]}, in points"
+    title += f", with {layout.percent(probability)} intervals"
     more = f"\n... and {len(rows) - len(shown)} more" * (len(shown) < len(rows))
     table = columns(["", "", "effect", "verdict"], lines, left=2)
     return f"{title}\n{table}{more}\n{layout.paragraph(rows['formula'].iloc[0], '  ')}"

@@ -38,7 +38,7 @@ _READING = (
 )
 _VERDICTS = (
     "Clear: it excludes 0 even after Bonferroni's correction for the number of effects. Only if "
-    "taken alone: its own interval does, as one in twenty would by chance. Not clear: it may be 0, "
+    "taken alone: its own interval does, as a few would by chance. Not clear: it may be 0, "
     "or anything else in its interval."
 )
 
@@ -57,7 +57,9 @@ def findings(analysis: Analysis) -> Findings:
         answer=sentences,
         cautions=unfitted,
         sections=[Section("crossed", _TITLE, blocks, label="Factors")],
-        first=FirstScreen(next(own.overview(), None), key, sentences[:2], unfitted[:1]),
+        first=FirstScreen(
+            next(own.overview(), None), key, [*sentences[:2], *own.formulas()], unfitted[:1]
+        ),
         converged=bool(analysis["crossed"]["converged"].all()),
         methods=" ".join(own.methods()),
     )
@@ -86,13 +88,13 @@ class Crossed:
             if effects:
                 yield f"{what} clearly depends on {listed(effects, 3)}."
             else:
-                yield f"{what} shows no clear effect of {listed(_factors(rows))}."
+                yield f"{what} shows no clear effect of any factor."
 
     def blocks(self) -> Iterator[Block]:
         yield _READING
         yield self._table(self.main, "crossed")
         yield Gallery(list(self._cells()))
-        yield Points([*self._formulas(), *self.notes()])
+        yield Points([*self.formulas(), *self.notes()])
         if len(default := self.analysis["crossed"].query("of == 'default'")):
             yield Folded("Effects on the Default", [self._table(default, "crossed-default")], True)
 
@@ -121,7 +123,7 @@ class Crossed:
 
     def methods(self) -> Iterator[str]:
         yield "The crossed factors' effects came from a hierarchical regression."
-        yield from self._formulas()
+        yield from self.formulas()
         yield (
             "Group effects were independent and normal, with the score model's priors. An effect "
             "was called clear if it excluded 0 after Bonferroni's correction."
@@ -135,13 +137,8 @@ class Crossed:
             for note, own in rows.groupby("note", sort=False)
         ]
 
-    def _formulas(self) -> list[str]:
-        return [
-            f"The formula was {formula}"
-            + f", with a residual SD for each {residuals.replace(',', ' × ')}" * bool(residuals)
-            + "."
-            for formula, residuals in self.main[["formula", "residuals"]].drop_duplicates().values
-        ]
+    def formulas(self) -> list[str]:
+        return [f"The formula was {each}." for each in self.main["formula"].unique()]
 
     def _table(self, rows: pd.DataFrame, name: str) -> Table:
         several = rows["respondent"].nunique() > 1

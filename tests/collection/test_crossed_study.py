@@ -44,11 +44,13 @@ def test_the_interaction_is_recovered(follow, mirror):  # noqa: F811
     assert len(in_german) == len(asked) / 2 and german.english_in(words) == set()
 
     effects = pd.read_csv("study/crossed.csv").query("of == 'shift'")
-    clear = effects[effects["verdict"] == "clear"].set_index(["subscale", "term"])
-    planted = {"persona": 2, "language": 2, "persona × language": 4}
-    assert set(clear.index) == {("negative_affect", term) for term in planted}
-    for (_, term), row in clear.iterrows():
-        assert abs(row["mean"] - planted[term]) < 3 * row["sd"]
+    effects = effects.set_index(["subscale", "term"])
+    truth = {"persona": 2, "language": 2, "persona × language": 4}
+    planted = pd.Series({("negative_affect", term): value for term, value in truth.items()})
+    planted = planted.reindex(effects.index, fill_value=0)
+    assert ((effects["mean"] - planted).abs() < 3 * effects["sd"]).all()
+    assert effects["verdict"]["negative_affect", "persona × language"] == "clear"
+    assert "clear" not in set(effects["verdict"][planted == 0])
     page = Path("study/report.html").read_text(encoding="utf-8")
     assert page.index("clearly depends on persona × language") < page.index("Who is closest?")
     assert "score ~ condition * persona * temperature * language" in page

@@ -16,6 +16,7 @@ from psychometrics.models.sampler.diagnostics import estimate
 from psychometrics.models.sampler.settings import Priors, Sampling
 
 CLEAR, UNCORRECTED, UNCLEAR = "clear", "only if taken alone", "not clear"
+_NOISE = "residual group"
 _FOR_AN_SD = 5
 """Rows that each cell needs for a residual SD of its own."""
 
@@ -29,10 +30,10 @@ def crossed(
         rows = sample.rows.dropna(subset="score")
         labels = rows.reindex(columns=names).replace("", None)
         if factors := [name for name in names if labels[name].nunique() > 1]:
-            jobs.append((sample, *_model_for(sample._replace(rows=rows), factors)))
+            jobs.append(_model_for(sample, factors))
     if not jobs:
         raise InsufficientDataError("No crossed factor has answers to one scale at two levels.")
-    found = regression_of(scored.responses, jobs, priors, sampling)
+    found = regression_of(scored.responses, jobs, priors, sampling, advise=False)
     table = pd.DataFrame(row for fit in found.fits for row in _effects(fit))
     # Among many effects some exclude 0 by chance, so a clear one must pass Bonferroni's bound.
     tested = table.groupby(["respondent", "of"])["mean"].transform("size")
@@ -43,9 +44,9 @@ def crossed(
     return found, table.assign(verdict=verdict.mask(clear, CLEAR))
 
 
-def _model_for(sample: Sample, factors: Sequence[str]) -> tuple[Formula, list[str]]:
+def _model_for(sample: Sample, factors: Sequence[str]) -> tuple[Sample, Formula, list[str]]:
     """Whatever was sampled is a group term, and each effect may vary over its groups."""
-    rows = sample.rows
+    rows = sample.rows.dropna(subset="score")
     columns = [*["condition"] * (rows["condition"].nunique() > 1), *factors]
     terms = [" * ".join(columns)]
     evoked = rows[rows["condition"] == "evoked"]
@@ -55,17 +56,20 @@ def _model_for(sample: Sample, factors: Sequence[str]) -> tuple[Formula, list[st
     orders = rows[(rows["shown"] != "") & (rows["person"] == "")]
     if orders["order"].nunique() > 1 and orders.groupby("order")["shown"].nunique().max() == 1:
         terms.append(group_term(orders, "order", factors))
-    residuals = (
-        columns if rows.groupby(columns).size().min() >= _FOR_AN_SD else columns[: -len(factors)]
-    )
-    return Formula.parse(f"score ~ {' + '.join(terms)}"), residuals
+    # Effects weigh all cells alike, so rows with group effects need only their mean variance.
+    cell, noise = rows[factors].astype(str).agg(" ".join, axis=1), rows["condition"].astype(str)
+    is_default = (noise == "default") & (len(terms) == 1 or not evoked.empty)
+    if is_default.any() and cell[is_default].value_counts().min() >= _FOR_AN_SD:
+        noise = noise.mask(is_default, noise + " " + cell)
+    formula = Formula.parse(f"score ~ {' + '.join(terms)}")
+    return sample._replace(rows=sample.rows.assign(**{_NOISE: noise})), formula, [_NOISE]
 
 
 def group_term(rows: pd.DataFrame, group: str, factors: Sequence[str]) -> str:
     """With a slope for each effect that its groups have repeated rows to show."""
     within = [name for name in factors if rows.groupby(group)[name].nunique().max() > 1]
     depth = len(within)
-    once = rows.drop_duplicates([group, *factors, "situation", "order"])
+    once = rows[rows["order"].isna() | ~rows.duplicated([group, *factors, "situation", "order"])]
     # With one row to a cell, the highest interaction's variation is the residual.
     depth -= bool(within) and once.groupby([group, *within]).size().max() < 2
     if depth == len(within):
@@ -95,5 +99,5 @@ def _effects(fit: RegressionFit) -> Iterator[dict[str, object]]:
                         | {"of": of, "term": BY.join(term), "contrast": contrast}
                         | estimate(draws, fit.sampling.interval)
                         | {"sd": draws.std(ddof=1), "converged": fit.converged}
-                        | {"formula": model.formula.text, "residuals": ",".join(model.residuals)}
+                        | {"formula": model.formula.text}
                     )

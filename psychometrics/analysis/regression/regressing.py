@@ -184,8 +184,12 @@ def regression_of(
     jobs: Sequence[tuple[Sample, Formula, Sequence[str]]],
     priors: Priors | None,
     sampling: Sampling | None,
+    advise: bool = True,
 ) -> Regression:
-    """Each job is a sample, its formula, and the columns by which its residual SD differs."""
+    """Each job is a sample, its formula, and the columns by which its residual SD differs.
+
+    `advise` adds a note if other such columns would fit better.
+    """
 
     def model_of(job: tuple[Sample, Formula, Sequence[str]]) -> RegressionModel:
         label = job[0].label
@@ -197,7 +201,7 @@ def regression_of(
 
     def fitted(model: RegressionModel) -> RegressionFit:
         fit = model.fit(sampling_of(sampling), cores=cores)
-        fit = replace(fit, warnings=tuple(_on_the_residuals(fit)))
+        fit = replace(fit, warnings=tuple(_on_the_residuals(fit)) * advise)
         return RegressionFit(*(getattr(fit, each.name) for each in fields(fit)))
 
     fits = tuple(in_parallel(fitted, models, "Fitting"))

@@ -30,16 +30,21 @@ _CELL = np.dtype(
 _ENTRY = np.dtype([("row", np.int64), ("column", np.int64), ("value", float)])
 
 
-def declare(data: Mapping[str, Any], terms: int, strata: int, *stages: int) -> tuple[Any, Any, Any]:
+def declare(
+    data: Mapping[str, Any], terms: int, strata: int, *stages: int, half_normal: Any = relative_sds
+) -> tuple[Any, Any, Any]:
     """Declares the priors. Gives `values`, each cell's mean, and each stratum's variance.
 
     `stages` are the number of group terms, and then the number of effects in each stage.
     """
     rotated = pm.Normal("rotated", data["rotated_mean"], data["rotated_sd"], shape=terms)
-    residual = data["residual_scale"] * relative_sds("relative_residual", (strata,))
+    residual = data["residual_scale"] * half_normal("relative_residual", shape=(strata,))
     values = data["rough"] + pt.sum(data["rotation"] * rotated, 1)
     if stages:
-        sds, start = data["group_scale"] * relative_sds("relative_sd", stages[:1])[data["term"]], 0
+        sds, start = (
+            data["group_scale"] * half_normal("relative_sd", shape=stages[:1])[data["term"]],
+            0,
+        )
     for number, size in enumerate(stages[1:], start=1):
         own = slice(start, start := start + size)
         padded = pt.concatenate([values, pt.zeros(sum(stages[number:]))])

@@ -121,7 +121,10 @@ class RegressionModel(Model):
         prefix, (mean, factor), cell = f"{name}::" * bool(name), self.prior, self.design.cell
         coords = {prefix + k: v for k, v in self.coords.items() if v and k != "margin"}
         with pm.Model(name, coords) if name else pm.Model(coords=coords, model=None) as model:
-            values, means, variances = declare(self.data, *self.form.sizes)
+            # With the usual transform, which PyMC's functions for posteriors expect.
+            values, means, variances = declare(
+                self.data, *self.form.sizes, half_normal=pm.HalfNormal
+            )
             coefficient = mean + (values[: len(mean)] * factor).sum(1)
             pm.Deterministic("coefficient", coefficient, dims=f"{prefix}term")
             if self.blocks:

@@ -85,7 +85,7 @@ def test_real_replies_take_two_commands(command, shared):
     assert list(found.table["i1"]) == list(rows["answer"])
     assert list(found.table["respondent"]) == list(rows["model"])
     assert [each["imported"] for each in found.provenance] == [path.name] * 4
-    (page,) = pages_of(found.collected_in(Path("outputs/one_item")))
+    (page,) = pages_of(found)
     assert page.shown == 400 and "does not agree" not in page.content
 
 
