@@ -179,7 +179,7 @@ def _require_full_rank(matrix: np.ndarray, terms: Sequence[str]) -> None:
         weights = np.linalg.lstsq(unit[:, :i], unit[:, i])[0]
         others = a_few([terms[j] for j in np.flatnonzero(np.abs(weights) > 1e-6)])
         raise InsufficientDataError(
-            f"{terms[i]} is aliased with {others}, so the answers cannot tell their effects "
+            f"{terms[int(i)]} is aliased with {others}, so the answers cannot tell their effects "
             "apart. Leave one of them out of the formula."
         )
 

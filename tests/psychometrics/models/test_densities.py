@@ -64,7 +64,7 @@ def test_value_gradient_and_variables_are_pymcs(name):
     model = MODELS[name]()
     ours, plain = (
         fast.load_or_compile(model.form, model.data).holding(model.data),
-        model.pymc_model(),
+        model.form.pymc_model(model.data),
     )
     theirs = plain.compile_fn(
         [plain.logp(), plain.dlogp(), *plain.replace_rvs_by_values(plain.free_RVs)],

@@ -116,6 +116,23 @@ def test_a_models_repeats_count_once():
 
 
 @compiles
+def test_the_model_of_the_rows_is_the_one_that_is_sampled():
+    model, rng, gaps = model_of(people(), FORMULA, ["condition"]), np.random.default_rng(0), []
+    rows, cells = model.pymc_model(), model.form.pymc_model(model.data)
+    shapes = {each.name: each.type.shape for each in rows.free_RVs}
+    densities = [
+        pm.model.transform.conditioning.remove_value_transforms(each).compile_logp(
+            mode="FAST_COMPILE"
+        )
+        for each in (rows, cells)
+    ]
+    for _ in range(3):
+        point = {name: rng.uniform(0.2, 1, shape) for name, shape in shapes.items()}
+        gaps.append(densities[0](point) - densities[1](point))
+    np.testing.assert_allclose(gaps, -len(model.outcome) * np.log(2 * np.pi) / 2)
+
+
+@compiles
 def test_it_recovers_what_was_planted(found):
     rows = found.table.set_index("term")
     true = {"condition[evoked]": 8, "condition[evoked]:gender[male]": -3, "age": 0.1}
