@@ -111,8 +111,8 @@ def _for_a_trait(worded: Worded, form: str) -> Worded:
     if framing := scale.framing:
         # Told to write "index: score", a model would begin with a number that is no answer.
         system = framing.get("system", "") + framing.get("system_layout", "") * (form == "text")
-        words = {"before": "", "after": scale.instruction, "layout": framing.get("layout", "")}
-        return scale, replace(wording, source=_FRAMED, system=system, **words)
+        framed = replace(wording, source=_FRAMED, system=system, layout=framing.get("layout", ""))
+        return scale, replace(framed, before="", after=scale.instruction)
     if scale.instruction or scale.language or wording.builtin or wording != our_wording(scale):
         return worded
     # The usual instruction asks about this very moment.

@@ -119,16 +119,20 @@ def test_a_models_repeats_count_once():
 def test_the_model_of_the_rows_is_the_one_that_is_sampled():
     model, rng, gaps = model_of(people(), FORMULA, ["condition"]), np.random.default_rng(0), []
     rows, cells = model.pymc_model(), model.form.pymc_model(model.data)
-    shapes = {each.name: each.type.shape for each in rows.free_RVs}
-    densities = [
-        pm.model.transform.conditioning.remove_value_transforms(each).compile_logp(
-            mode="FAST_COMPILE"
-        )
-        for each in (rows, cells)
-    ]
+    densities = [x.compile_logp(jacobian=False, mode="FAST_COMPILE") for x in (rows, cells)]
+    inverses = np.log, lambda values: np.log(np.expm1(values))
     for _ in range(3):
-        point = {name: rng.uniform(0.2, 1, shape) for name, shape in shapes.items()}
-        gaps.append(densities[0](point) - densities[1](point))
+        point = {each.name: rng.uniform(0.2, 1, each.type.shape) for each in rows.free_RVs}
+        first, second = (
+            density(
+                {
+                    own.rvs_to_values[own[name]].name: inverse(x) if "relative" in name else x
+                    for name, x in point.items()
+                }
+            )
+            for own, density, inverse in zip((rows, cells), densities, inverses, strict=True)
+        )
+        gaps.append(first - second)
     np.testing.assert_allclose(gaps, -len(model.outcome) * np.log(2 * np.pi) / 2)
 
 
