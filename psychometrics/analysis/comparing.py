@@ -9,7 +9,7 @@ import pandas as pd
 from psychometrics.analysis.checking import check
 from psychometrics.analysis.profiling import Profiles
 from psychometrics.analysis.ranking import standings
-from psychometrics.analysis.reference import references_among
+from psychometrics.analysis.reference import given_and_shipped, references_among
 from psychometrics.analysis.remarks import remarks_on
 from psychometrics.analysis.scale_checks.tables import remarks_from
 from psychometrics.answers.responses import Responses
@@ -18,14 +18,13 @@ from psychometrics.base.errors import InsufficientDataError
 from psychometrics.checks.shipped import released_summary
 from psychometrics.models.alignment import AlignmentModel
 from psychometrics.models.departures import departures
-from psychometrics.models.norms import released_statistics
 from psychometrics.models.released_fits import fit_unless_shipped
 from psychometrics.models.sampler.fits import Fits, build_each, fit_each, in_parallel
 from psychometrics.models.sampler.sampling import Fit
 from psychometrics.models.sampler.settings import Priors, Sampling, check_margin, check_settings
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.standings.yardsticks import perfect_model
-from psychometrics.models.statistics import Statistics, summarise
+from psychometrics.models.statistics import Statistics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,8 +93,7 @@ def comparison_of(
 ) -> Comparison:
     """`checked` is the summary of `check` with the same reference, if that has been run."""
     responses = scored.responses
-    given, skipped = build_each(summarise, ((each.label, each) for each in scored.samples))
-    shipped = [each for each in released_statistics() if any(map(each.is_like, given))]
+    given, shipped, skipped = given_and_shipped(scored)
     references = references_among(reference, given, shipped)
     unlike = responses.unlike_people if references[0].are_people else set()
     others = [each for each in given if each not in references and each.label[:2] not in unlike]

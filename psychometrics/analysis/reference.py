@@ -1,8 +1,19 @@
 """Whom the other respondents are set beside."""
 
-from psychometrics.answers.scores import PEOPLE
+from psychometrics.answers.scores import PEOPLE, Label, Scored
 from psychometrics.base.errors import InsufficientDataError, unknown_reference
-from psychometrics.models.statistics import Statistics
+from psychometrics.models.norms import released_statistics
+from psychometrics.models.sampler.fits import build_each
+from psychometrics.models.statistics import Statistics, summarise
+
+
+def given_and_shipped(
+    scored: Scored,
+) -> tuple[list[Statistics], list[Statistics], list[tuple[Label, str]]]:
+    """The samples that have a shift, the release's on their subscales, and why the rest do not."""
+    given, skipped = build_each(summarise, ((each.label, each) for each in scored.samples))
+    shipped = [each for each in released_statistics() if any(map(each.is_like, given))]
+    return given, shipped, skipped
 
 
 def references_among(

@@ -291,7 +291,12 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
       out=outputs/analysis
     """
     if settings.people is not None or settings.price is not None:
-        return _recruit(settings, inputs)
+        _recruit(settings, inputs)
+    else:
+        _advise(settings, inputs)
+
+
+def _advise(settings: DesignSettings, inputs: list[Path]) -> None:
     for name in ("run_cost", "like", "reference", "at_random"):
         if getattr(settings, name) != getattr(DesignSettings, name):
             raise InputError(f"{name}= plans whom to recruit, and goes with people= or price=.")
@@ -318,7 +323,6 @@ def design(settings: DesignSettings, inputs: list[Path]) -> None:
     hint = "To plan how many people to recruit beside this model, add price= or people=."
     is_run = bool(inputs) and settings.half_width is not None
     print(layout.blocks(*tables, DESIGN_LEGEND, *map(layout.paragraph, doubts), hint * is_run))
-    return None
 
 
 def _recruit(settings: DesignSettings, inputs: list[Path]) -> None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from psychometrics.analysis.reference import references_among
+from psychometrics.analysis.reference import given_and_shipped, references_among
 from psychometrics.answers.scores import PEOPLE, TOGETHER, Label, Scored
 from psychometrics.base.errors import InsufficientDataError, a_few
-from psychometrics.models.norms import released_statistics
 from psychometrics.models.released_fits import fit_unless_shipped
 from psychometrics.models.sampler.fits import build_each
 from psychometrics.models.sampler.sampling import Fit
@@ -16,7 +15,7 @@ from psychometrics.models.sampler.settings import Priors, Sampling
 from psychometrics.models.scores import ScoreModel
 from psychometrics.models.standin.model import StandInModel
 from psychometrics.models.standin.predictor import Predictor
-from psychometrics.models.statistics import Statistics, all_situations, summarise
+from psychometrics.models.statistics import Statistics, all_situations
 
 FEWEST_SHARED = 6
 MOST_SITUATIONS = 5000
@@ -34,9 +33,8 @@ class Cast:
     @classmethod
     def of(cls, scored: Scored, reference: str | None, released: bool = False) -> "Cast":
         """`released` adds the paper's models."""
-        given, skipped = build_each(summarise, ((each.label, each) for each in scored.samples))
+        given, shipped, skipped = given_and_shipped(scored)
         unlike = scored.responses.unlike_people
-        shipped = [each for each in released_statistics() if any(map(each.is_like, given))]
         models = [each for each in given if not each.are_people and each.label[:2] not in unlike]
         models += [each for each in shipped if released and not each.are_people]
         if not models:

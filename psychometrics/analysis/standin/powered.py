@@ -26,8 +26,8 @@ def powered_mean(
 ) -> Powered:
     """Each has a shift for every situation, which is NaN where nobody answered.
 
-    The estimate and `weight` are the authors'. Their interval is for large samples, so here the
-    error of fitting `weight` is added, and Student's t takes the normal's place.
+    The estimate and `weight` are the authors'. Their interval is for large samples, so here
+    fitting `weight` costs a degree of freedom, and Student's t takes the normal's place.
     `shared_variance` is that of an error which all the people's shifts have in common.
     """
     labelled = ~np.isnan(people)

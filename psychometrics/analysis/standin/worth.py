@@ -38,11 +38,11 @@ def worth_of(
     moments = {k: ((own.table["observed"] - v) ** 2).mean() - noise for k, v in predictions.items()}
     moments = {name: value if value > 0 else np.nan for name, value in moments.items()}
 
-    draws = {
-        "slope" + f": {each.label.who}" * (len(model.predictors) > 1): slope
-        for i, each in enumerate(model.predictors)
-        for slope in [posterior["slope"].to_numpy()[..., i]]
-    } | _merits(squared, person, bool(model.predictors))
+    draws = {}
+    for i, each in enumerate(model.predictors):
+        name = "slope" if len(model.predictors) == 1 else f"slope: {each.label.who}"
+        draws[name] = posterior["slope"].to_numpy()[..., i]
+    draws |= _merits(squared, person, bool(model.predictors))
     dataset = xr.Dataset({name: (("chain", "draw"), values) for name, values in draws.items()})
     summary = summarise_draws(dataset, fit.sampling.interval)
     converged = own.converged and without.converged and not gate(summary, 0)
