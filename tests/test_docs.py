@@ -16,7 +16,7 @@ from tests.pages import BLOCK, PAGES, PATHS, ROOT, examples, not_printed
 
 def marks_of(page):
     return [pytest.mark.slow] * bool(
-        re.search(r"\b(fit|report)\(", "".join(examples(page, "python")))
+        re.search(r"\b(fit|report|regress)\(", "".join(examples(page, "python")))
     )
 
 

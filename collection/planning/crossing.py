@@ -9,6 +9,8 @@ from collection.base.settings import LISTED, TOKEN_LIMITS, Arm, Contrast, Experi
 from collection.planning.factors import Factors, Level, factors_of
 from psychometrics.base.errors import InputError
 
+_NOT_IN_DEFAULT = ("levels", "introduction", "situations", "emotions", "like_people", "varies")
+
 
 def expanded(settings: RunSettings) -> RunSettings:
     """With an arm for each cell. Settings that have them already stay as they are."""
@@ -33,6 +35,22 @@ def levels_by_factor(experiment: Experiment) -> dict[str, list[str]]:
     cells = [arm.levels for arm in experiment.arms.values()]
     factors = cells[0] if cells else ()
     return {factor: list(dict.fromkeys(cell[factor] for cell in cells)) for factor in factors}
+
+
+def shared_defaults(experiment: Experiment) -> dict[str, dict[str, str]]:
+    """By factor, each level whose Default prompts are an earlier level's in every cell."""
+    shared: dict[str, dict[str, str]] = {}
+    for factor, levels in levels_by_factor(experiment).items():
+        arms = experiment.arms.values()
+        asked = [[_in_default(x) for x in arms if x.levels[factor] == each] for each in levels]
+        for level, own in zip(levels, asked, strict=True):
+            if (first := levels[asked.index(own)]) != level:
+                shared.setdefault(factor, {})[level] = first
+    return shared
+
+
+def _in_default(arm: Arm) -> dict[str, Any]:
+    return {name: value for name, value in _set_by(arm).items() if name not in _NOT_IN_DEFAULT}
 
 
 def _name(levels: Mapping[str, str]) -> str:

@@ -20,7 +20,11 @@ from psychometrics.scales import Scale, builtin_scales, is_builtin
 
 STUDY = "study.json"
 _OF_A_STUDY = ("scale", "situations", "experiment", "emotions", "design", "seed")
-_OF_A_TASK = ("refusal", "appraisal")
+_OF_A_TASK: dict[str, dict[str, Any]] = {
+    "refusal": {"rules": False, "judge_budget": None},
+    "appraisal": {},
+}
+"""Each task's settings, and those of them that are reset: a judge belongs with the model."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,8 @@ def earlier_study(given: str) -> EarlierStudy:
 
 def _asked(settings: Mapping[str, Any], source: str) -> dict[str, Any]:
     """`source` is that of the situations, with `auto` resolved."""
-    own = {name: settings[name] for name in (*_OF_A_STUDY, *_OF_A_TASK) if name in settings}
-    if "refusal" in own:  # A judge belongs with the model.
-        own["refusal"] = own["refusal"] | {"rules": False, "judge_budget": None}
+    own = {name: settings[name] for name in _OF_A_STUDY if name in settings}
+    own |= {name: settings[name] | reset for name, reset in _OF_A_TASK.items() if name in settings}
     return own | {"situations": {"source": source}}
 
 

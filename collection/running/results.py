@@ -10,7 +10,7 @@ from collection.base.requests import now
 from collection.base.settings import RunSettings
 from collection.kinds.kind import Answers
 from collection.materials import release
-from collection.planning.crossing import levels_by_factor
+from collection.planning.crossing import levels_by_factor, shared_defaults
 from collection.planning.plan import Plan
 from collection.respondents.sending import sent_record
 from collection.respondents.table import provider_of, server_address
@@ -45,6 +45,7 @@ def _provenance(plan: Plan, starts: Sequence[dict[str, Any]]) -> dict[str, Any]:
     replies = [reply for own in ledger.replies.values() for reply in own]
     uses_release = "emotionbench" in (wording, script.source.removesuffix("-all"))
     cross = levels_by_factor(plan.settings.experiment)
+    shared = shared_defaults(plan.settings.experiment)
     caveat = provider_of(plan.settings.model).caveat
     return ({"caveat": caveat} if caveat and script.scales else {}) | {
         "respondent": plan.settings.model.name,
@@ -52,7 +53,7 @@ def _provenance(plan: Plan, starts: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "seed": plan.settings.seed,
         "settings": starts[-1]["settings"],
         **sent_record(plan.settings),
-        **({"cross": cross} if cross else {}),
+        **({"cross": cross, "shared_defaults": shared} if cross else {}),
         "versions": starts[-1]["versions"],
         "earlier_starts": list(starts[:-1]),
         "situations": script.source,

@@ -46,8 +46,8 @@ def format_crossed(effects: pd.DataFrame, *, probability: float, most: int | Non
     shown = rows.sort_values("verdict", key=lambda x: x != "clear", kind="stable")[
         :most
     ].sort_index()
-    several = rows["respondent"].nunique() > 1
-    names = shown["respondent"] + " " + shown["subscale"] if several else shown["subscale"]
+    parts = [name for name in ("respondent", "scale") if rows[name].nunique() > 1]
+    names = shown[[*parts, "subscale"]].agg(" ".join, axis=1)
     is_plain = shown["term"].str.contains("×") & ~shown.duplicated([*LABEL_COLUMNS, "term"], False)
     lines = [
         [
@@ -79,7 +79,9 @@ def _table(heading: str, rows: pd.DataFrame, names: pd.Series, sign: str) -> str
         return ""
 
     def cell(row: Any) -> str:
-        decimals = max(layout.decimals_for(pd.Series([row.upper - row.lower])), 1)
+        # Coefficients differ in their units, so each has its own precision.
+        own = rows.loc[[row.Index]] if heading == "coefficient" else rows
+        decimals = layout.decimals_for(own["upper"] - own["lower"])
         text = interval(row.mean, row.lower, row.upper, decimals, sign)
         return text + layout.NOT_CONVERGED * (not row.converged)
 

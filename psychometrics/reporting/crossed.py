@@ -88,7 +88,7 @@ class Crossed:
             if effects:
                 yield f"{what} clearly depends on {listed(effects, 3)}."
             else:
-                yield f"{what} shows no clear effect of any factor."
+                yield f"{what} shows no clear effect of {' or '.join(_factors(rows))}."
 
     def blocks(self) -> Iterator[Block]:
         yield _READING

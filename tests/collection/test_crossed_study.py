@@ -7,10 +7,18 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import collection
 from psychometrics import load_scale
+from psychometrics.analysis.analysis import Options
+from psychometrics.analysis.regression.crossing import crossed
+from psychometrics.analysis.steps import analyse
+from psychometrics.answers.scores import Scored
+from psychometrics.reporting import crossed as section
+from psychometrics.reporting.document import Gallery
 from tests.collection import german
 from tests.collection.loopback import numbered
 from tests.collection.test_manual import follow, follows  # noqa: F401
+from tests.psychometrics.reporting.marks import drawn, rows
 
 NEGATIVE = [
     load_scale("panas").items[n - 1] for n in load_scale("panas").subscales["negative_affect"]
@@ -54,3 +62,60 @@ def test_the_interaction_is_recovered(follow, mirror):  # noqa: F811
     page = Path("study/report.html").read_text(encoding="utf-8")
     assert page.index("clearly depends on persona × language") < page.index("Who is closest?")
     assert "score ~ condition * persona * temperature * language" in page
+
+
+INTRODUCTIONS = {
+    "cross": {
+        "persona": {"none": {}, "nurse": {"system": "You are a nurse."}},
+        "intro": {"a": {}, "b": {"introduction": "B: {situation}"}},
+    }
+}
+
+
+def like_a_model_at_temperature_0(call):
+    dice = random.Random(str(call.body["messages"]))
+    return numbered(dice.randint(1, 5) for _ in call.items)
+
+
+@pytest.fixture
+def introduced(server):
+    server.respond = like_a_model_at_temperature_0
+    return collection.run(
+        *("model=gpt-4", "situations=builtin", "emotions=[anger]", "analyse=false"),
+        experiment=INTRODUCTIONS,
+        design={"per_factor": 1, "orders": 2, "default_orders": 10},
+    )
+
+
+@pytest.mark.compiles
+def test_cells_with_the_same_default_prompts_count_them_once(introduced):
+    found, effects = crossed(Scored(introduced), None, None)
+    fit = found.get(subscale="negative_affect")
+    assert (fit.model.design.rows["condition"] == "default").sum() == 2 * 10
+    default = effects.query("of == 'default' and subscale == 'negative_affect'")
+    scores = introduced.scores().query("condition == 'default' and subscale == 'negative_affect'")
+    error = (scores.query("intro == 'a'").groupby("persona")["score"].sem() ** 2).sum() ** 0.5
+    assert list(default["term"]) == ["persona"] and error < default["sd"].item() < 1.4 * error
+
+
+@pytest.mark.compiles
+def test_the_figures_show_the_effects_and_the_cells(introduced):
+    analysis = analyse(introduced, Options())
+    findings = section.findings(analysis)
+    effects = analysis["crossed"].query("of == 'shift'")
+    panels = drawn(findings.first.figure).axes
+    for axes, (_, own) in zip(panels, effects.groupby("subscale", sort=False), strict=True):
+        marks = [each[0][:3] for _, each in rows(axes)] if axes.texts else None
+        dots = [x for line in axes.lines if line.get_marker() != "None" for x in line.get_xdata()]
+        assert [x for x in dots if x == x] == pytest.approx(list(own["mean"]))
+        if marks:
+            assert sum(marks, ()) == pytest.approx(own[["mean", "lower", "upper"]].values.ravel())
+    (gallery,) = (each for each in findings.sections[0].blocks if isinstance(each, Gallery))
+    cells = analysis["marginal_contrasts"].query("term == 'condition:persona:intro' and at != ''")
+    for figure, (_, own) in zip(
+        gallery.figures, cells.groupby("subscale", sort=False), strict=True
+    ):
+        (axes,), shifts = drawn(figure).axes, own.set_index("at")["mean"]
+        for line, intro in zip(axes.lines, "ab", strict=True):
+            expected = [shifts[f"{persona} × {intro}"] for persona in ("none", "nurse")]
+            assert list(line.get_ydata()) == pytest.approx(expected)

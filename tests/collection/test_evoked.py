@@ -126,9 +126,9 @@ def test_a_setting_may_still_be_added_for_interpolation(server):
     assert collection.plan(*SMALL, "+orders=3", "seed=${orders}").settings.seed == 3
 
 
-def test_an_arm_is_told_where_a_temperature_goes(server):
-    Path("hot.yaml").write_text("arms: {hot: {temperature: 70}}")
-    with pytest.raises(InputError, match=r"model\.temperature=, on the command line"):
+def test_an_arm_is_told_where_a_models_setting_goes(server):
+    Path("hot.yaml").write_text("arms: {hot: {top_logprobs: 5}}")
+    with pytest.raises(InputError, match=r"model\.top_logprobs=, on the command line"):
         collection.plan(*SMALL, experiment="hot.yaml")
 
 

@@ -1,21 +1,32 @@
 """A crossed experiment's main effects and interactions, from a formula that fits its design."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 from scipy import special
 
 from psychometrics.analysis.regression.regressing import Regression, RegressionFit, regression_of
-from psychometrics.analysis.regression.rows import Sample, crossed_levels, samples_of
+from psychometrics.analysis.regression.rows import (
+    Sample,
+    crossed_levels,
+    design_of,
+    samples_of,
+    with_defaults_shared,
+)
+from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import Scored
-from psychometrics.base.errors import InsufficientDataError
+from psychometrics.base.errors import InsufficientDataError, a_few
 from psychometrics.models.regression.formula import Formula
 from psychometrics.models.regression.margins import BY, differences
 from psychometrics.models.sampler.diagnostics import estimate
 from psychometrics.models.sampler.settings import Priors, Sampling
 
 CLEAR, UNCORRECTED, UNCLEAR = "clear", "only if taken alone", "not clear"
+NOT_FITTED = "Not fitted"
+_Job = tuple[Sample, Formula, list[str]]
 _NOISE = "residual group"
 _FOR_AN_SD = 5
 """Rows that each cell needs for a residual SD of its own."""
@@ -27,10 +38,17 @@ def crossed(
     """The regression, and each effect on the shift and on the Default, or on a trait's score."""
     names, jobs = list(crossed_levels(scored.responses)), []
     for sample in samples_of(scored, pooled=False):
-        rows = sample.rows.dropna(subset="score")
-        labels = rows.reindex(columns=names).replace("", None)
-        if factors := [name for name in names if labels[name].nunique() > 1]:
-            jobs.append(_model_for(sample, factors))
+        sample = _with_scored_levels(sample, names)
+        labels = sample.rows.dropna(subset="score").reindex(columns=names).replace("", None)
+        factors = [name for name in names if labels[name].nunique() > 1]
+        notes = tuple(
+            f"{NOT_FITTED}: {name}, as only one of its levels has scores on this scale."
+            for name in names
+            if name not in factors
+        )
+        if factors:
+            sample = sample._replace(notes=sample.notes + notes)
+            jobs.append(_fullest_model(sample, factors, scored.responses))
     if not jobs:
         raise InsufficientDataError("No crossed factor has answers to one scale at two levels.")
     found = regression_of(scored.responses, jobs, priors, sampling, advise=False)
@@ -44,11 +62,44 @@ def crossed(
     return found, table.assign(verdict=verdict.mask(clear, CLEAR))
 
 
-def _model_for(sample: Sample, factors: Sequence[str]) -> tuple[Sample, Formula, list[str]]:
+def _with_scored_levels(sample: Sample, names: Sequence[str]) -> Sample:
+    """Without a level that has no score in a condition, as when a persona always refuses."""
+    rows, notes = sample.rows, []
+    for name in (each for each in names if each in rows):
+        counts = rows.groupby([name, "condition"], sort=False)["score"].count()
+        for level, condition in counts.index[counts == 0]:
+            notes.append(f"{NOT_FITTED}: {name} {level}, which has no {condition.title()} score.")
+            rows = rows[rows[name] != level]
+    return sample._replace(rows=rows, notes=tuple(notes))
+
+
+def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses) -> _Job:
+    """Cells without scores cost the highest interactions, as few as will do."""
+    sample = sample._replace(rows=with_defaults_shared(sample.rows, responses))
+    full = _model_for(sample, factors, len(factors))
+    counts = sample.rows.groupby([*factors, "condition"], sort=False)["score"].count()
+    for depth in range(len(factors), 0, -1):
+        job = _model_for(sample, factors, depth)
+        with suppress(InsufficientDataError):
+            design_of(*job, responses)[0].fixed  # noqa: B018
+            if depth == len(factors):
+                return job
+            empty = [f"{'+'.join(x[:-1])} ({x[-1].title()})" for x in counts.index[counts == 0]]
+            note = (
+                f"{NOT_FITTED}: interactions of {depth + 1} or more factors, as some cells have no "
+                f"score{': ' * bool(empty)}{a_few(empty)}. The other effects take them to be 0."
+            )
+            return job[0]._replace(notes=(*sample.notes, note)), *job[1:]
+    return full
+
+
+def _model_for(sample: Sample, factors: Sequence[str], depth: int) -> _Job:
     """Whatever was sampled is a group term, and each effect may vary over its groups."""
     rows = sample.rows.dropna(subset="score")
-    columns = [*["condition"] * (rows["condition"].nunique() > 1), *factors]
-    terms = [" * ".join(columns)]
+    effects = " * ".join(factors)
+    if depth < len(factors):
+        effects = f"({' + '.join(factors)}){f'**{depth}' * (depth > 1)}"
+    terms = ["condition * " * (rows["condition"].nunique() > 1) + effects]
     evoked = rows[rows["condition"] == "evoked"]
     if evoked["situation"].nunique() > 1:
         terms.append(group_term(evoked, "situation", factors))
@@ -56,10 +107,13 @@ def _model_for(sample: Sample, factors: Sequence[str]) -> tuple[Sample, Formula,
     orders = rows[(rows["shown"] != "") & (rows["person"] == "")]
     if orders["order"].nunique() > 1 and orders.groupby("order")["shown"].nunique().max() == 1:
         terms.append(group_term(orders, "order", factors))
-    # Effects weigh all cells alike, so rows with group effects need only their mean variance.
+    # An effect that weighs all cells alike needs only their mean variance. An SD for each cell,
+    # from its few rows, would widen its interval.
     cell, noise = rows[factors].astype(str).agg(" ".join, axis=1), rows["condition"].astype(str)
     is_default = (noise == "default") & (len(terms) == 1 or not evoked.empty)
-    if is_default.any() and cell[is_default].value_counts().min() >= _FOR_AN_SD:
+    sizes = cell[is_default].value_counts()
+    is_even = rows[list(factors)].nunique().max() == 2 and sizes.min() >= 0.8 * sizes.max()
+    if not is_even and sizes.min() >= _FOR_AN_SD:
         noise = noise.mask(is_default, noise + " " + cell)
     formula = Formula.parse(f"score ~ {' + '.join(terms)}")
     return sample._replace(rows=sample.rows.assign(**{_NOISE: noise})), formula, [_NOISE]
@@ -83,7 +137,8 @@ def _effects(fit: RegressionFit) -> Iterator[dict[str, object]]:
     factors = [name for name in model.formula.fixed_columns if name != "condition"]
     has_shift = "condition" in model.formula.fixed_columns
     coefficients = model.coefficients(fit.parameters)
-    for size in range(1, len(factors) + 1):
+    depth = max(len(set(term) - {"condition"}) for term in model.formula.fixed)
+    for size in range(1, depth + 1):
         for term in combinations(factors, size):
             means = margins.means_at([*["condition"] * has_shift, *term])
             outcomes = (
@@ -93,6 +148,8 @@ def _effects(fit: RegressionFit) -> Iterator[dict[str, object]]:
             )
             for of, own in outcomes.items():
                 for contrast, weights in differences(own, [list(margins.levels(x)) for x in term]):
+                    if np.allclose(weights, 0):  # Levels that share their Default.
+                        continue
                     draws = weights @ coefficients
                     yield (
                         fit.label._asdict()

@@ -1,6 +1,6 @@
 """The rows that a formula is fitted to, and what it leaves out of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,6 +24,7 @@ _HIDDEN = ("scale", "subscale", "score", "shown", "outcome")
 class Sample(NamedTuple):
     label: Label
     rows: pd.DataFrame
+    notes: tuple[str, ...] = ()
 
 
 def crossed_levels(responses: Responses) -> dict[str, list[str]]:
@@ -33,6 +34,42 @@ def crossed_levels(responses: Responses) -> dict[str, list[str]]:
         for name, own in record.get("cross", {}).items():
             levels[name] = list(dict.fromkeys([*levels.get(name, []), *map(str, own)]))
     return levels
+
+
+def with_defaults_shared(rows: pd.DataFrame, responses: Responses) -> pd.DataFrame:
+    """Cells that ask the same Default prompts get the same labels there, so are repeats."""
+    is_default = rows["condition"] == "default"
+    for name, levels in _shared_by_cells(responses).items():
+        own = rows[name].mask(is_default, rows[name].replace(levels))
+        rows = rows.assign(**{name: own}, arm=rows["arm"].mask(is_default, ""))
+    return rows
+
+
+def _shared_by_cells(responses: Responses) -> dict[str, dict[str, str]]:
+    """As far as all the runs that have a factor agree."""
+    shared = {}
+    for name in crossed_levels(responses):
+        runs = (each for each in responses.provenance if name in each.get("cross", {}))
+        first, *others = (each.get("shared_defaults", {}).get(name, {}) for each in runs)
+        if first and all(each == first for each in others):
+            shared[name] = first
+    return shared
+
+
+def _shared_among(rows: pd.DataFrame, levels: Mapping[str, str], name: str) -> dict[str, str]:
+    found = set(rows[name])
+    return {level: first for level, first in levels.items() if {level, first} <= found}
+
+
+def _with_arms_of_the_shared_default(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The Default that has no arm goes to the first of the arms that use it."""
+    is_default = rows["condition"] == "default"
+    own = set(rows["arm"][is_default])
+    sharing = [arm for arm in rows["arm"].unique() if arm not in own]
+    if "" not in own or not sharing:
+        return rows, {}
+    arms = rows["arm"].mask(is_default & (rows["arm"] == ""), sharing[0])
+    return rows.assign(arm=arms), dict.fromkeys(sharing[1:], sharing[0])
 
 
 def samples_of(scored: Scored, pooled: bool) -> Iterator[Sample]:
@@ -63,12 +100,17 @@ def design_of(
     sample: Sample, formula: Formula, residuals: Sequence[str], responses: Responses
 ) -> tuple[Design, list[str]]:
     """With notes on what was done to the rows, and on what the formula leaves out."""
-    rows, notes = sample.rows.dropna(subset="score"), []
+    rows, notes = sample.rows.dropna(subset="score"), list(sample.notes)
     if lost := len(sample.rows) - len(rows):
         notes.append(f"{lost:,} of {len(sample.rows):,} questionnaires have no score.")
     if len(rows) > MOST_ROWS:
         raise InsufficientDataError(f"it has {len(rows):,} rows, and the limit is {MOST_ROWS:,}.")
     used = list(dict.fromkeys([*formula.predictors, *formula.grouping, *residuals]))
+    shared: dict[str, dict[str, str]] = {}
+    if formula.outcome == "score" and "arm" in used:
+        rows, shared["arm"] = _with_arms_of_the_shared_default(rows)
+    elif formula.outcome == "score":
+        rows, shared = with_defaults_shared(rows, responses), _shared_by_cells(responses)
     if "repeat" not in used and len(once := _without_repeats(rows, responses)) < len(rows):
         notes.append("Repeats of one item order are not independent, and count as one run.")
         rows = once
@@ -105,7 +147,13 @@ def design_of(
     rows = rows.assign(**{x: rows[x].cat.remove_unused_categories() for x in categorical})
     if len(rows) < 3:
         raise InsufficientDataError(f"it has {len(rows)} rows, and a regression needs more.")
-    return Design(formula, rows.reset_index(drop=True), residuals, only_evoked), [*notes, *omitted]
+    shared = {
+        name: own
+        for name in shared.keys() & formula.predictors
+        if (own := _shared_among(rows, shared[name], name))
+    }
+    design = Design(formula, rows.reset_index(drop=True), residuals, only_evoked, shared)
+    return design, [*notes, *omitted]
 
 
 def _typed(column: pd.Series, order: Sequence[str] | None, may_be_number: bool) -> pd.Series:
@@ -157,6 +205,8 @@ def _on_what_is_left_out(
     rows: pd.DataFrame, formula: Formula, crossed: dict[str, list[str]]
 ) -> Iterator[str]:
     named = {*formula.predictors, *formula.grouping}
+    if rows["condition"].nunique() > 1 and not named & {"condition", "step"}:
+        yield "The formula leaves out condition, so the results pool Default and Evoked scores."
     for name, plural in _SAMPLED.items():
         own = rows[rows[name].fillna("") != ""] if name in rows else rows[:0]
         if own.empty or not 1 < own[name].nunique() < len(own):

@@ -1,8 +1,9 @@
 """A formula's matrices. Rows that agree in every column of the formula share one row of them."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from psychometrics.models.regression.formula import Formula, GroupTerm
 
 MOST_COEFFICIENTS, MOST_EFFECTS = 300, 50_000
 _FUNCTIONS = {"log": np.log, "exp": np.exp, "sqrt": np.sqrt, "np": np}
+_AS_IN_R = {"factor": "C", "as.factor": "C", "relevel": "T", "ns": "bs"}
 
 
 class Block(NamedTuple):
@@ -52,6 +54,8 @@ class Design:
     """Each combination of these columns, a stratum, has a residual SD of its own."""
     only_evoked: Sequence[str] = ()
     """Columns that Default rows lack, such as `emotion`. There they take their first level."""
+    shared_defaults: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By column, each level that has no Default of its own, and the earlier one that it uses."""
 
     @cached_property
     def cell(self) -> np.ndarray:
@@ -91,24 +95,38 @@ class Design:
                     self.formula.fixed_part, columns, "error", extra_namespace=_FUNCTIONS
                 ).common
         except Exception as error:  # It calls whatever function the formula names.
-            raise InputError(f"The formula {self.formula.text!r} fails: {error}") from None
+            why = _explained(error, columns)
+            raise InputError(f"The formula {self.formula.text!r} fails: {why}") from None
+
+    @cached_property
+    def _kept(self) -> pd.Series:
+        """By term. A level without a Default of its own has one effect, and not one a condition."""
+        table = self._common.as_dataframe().drop_duplicates()
+        evoked = {*self.only_evoked}
+        for name in self.only_evoked:
+            evoked |= {f"{name}[{level}]" for level in self.rows[name].dropna().unique()}
+        for name, levels in self.shared_defaults.items():
+            evoked |= {f"{name}[{level}]" for level in levels}
+        parts = pd.Series({term: re.split(r":(?![^\[]*\])", term) for term in table})
+        may_go = parts.map(lambda x: bool(evoked & {*x}) and "condition[" in "".join(x))
+        return ~(may_go & (table.T.duplicated() | ~table.any()))
 
     @property
     def terms(self) -> list[str]:
-        return list(self._common.as_dataframe().columns)
+        # formulae names the levels of C(wave) as floats.
+        return [each.replace(".0]", "]") for each in self._kept.index[self._kept]]
 
     @cached_property
     def fixed(self) -> np.ndarray:
-        matrix = np.asarray(self._common.design_matrix, float)
+        matrix = np.asarray(self._common.design_matrix, float)[:, self._kept]
         matrix = matrix[np.unique(self.cell, return_index=True)[1]]
         _require_full_rank(matrix, self.terms)
         return matrix
 
     def fixed_of(self, rows: pd.DataFrame) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):
-            return np.asarray(
-                self._common.evaluate_new_data(self._filled(rows)).design_matrix, float
-            )
+            matrix = self._common.evaluate_new_data(self._filled(rows)).design_matrix
+        return np.asarray(matrix, float)[:, self._kept]
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -120,7 +138,7 @@ class Design:
                 f"the formula has {count:,} group effects, and the limit is {MOST_EFFECTS:,}."
             )
         for block in blocks:
-            _require_variation(block)
+            _require_variation(block, np.bincount(self.cell))
         return blocks
 
     def block_of(self, term: GroupTerm, rows: pd.DataFrame) -> Block:
@@ -142,13 +160,31 @@ class Design:
 
     def _filled(self, rows: pd.DataFrame) -> pd.DataFrame:
         is_default = rows["condition"] == "default" if "condition" in rows else False
-        return rows.assign(**dict(self._first_levels(rows, is_default)))
+        return rows.assign(**dict(self._at_default(rows, is_default)))
 
-    def _first_levels(self, rows: pd.DataFrame, where: Any) -> Iterator[tuple[str, pd.Series]]:
+    def _at_default(self, rows: pd.DataFrame, where: Any) -> Iterator[tuple[str, pd.Series]]:
         for name in self.only_evoked:
             own = self.rows[name]
             first = own.mean() if _is_numeric(own) else own.cat.categories[0]
             yield name, rows[name].mask(rows[name].isna() | where, first)
+        for name, levels in self.shared_defaults.items():
+            own = rows[name]
+            for level, earlier in levels.items():
+                own = own.mask((own == level) & where, earlier)
+            yield name, own
+
+
+def _explained(error: Exception, columns: pd.DataFrame) -> str:
+    if isinstance(error, KeyError):
+        ours = _AS_IN_R.get(name := error.args[0])
+        return f"there is no function {name}. " + (
+            f"Write {ours}() in its place." if ours else "Quote a level, as in T(gender, 'Male')."
+        )
+    if "not in levels" in str(error):
+        own = columns.select_dtypes("category")
+        levels = "; ".join(f"{x} has {a_few(list(own[x].cat.categories))}" for x in own)
+        return f"its reference is no level, in that letter case. {levels}."
+    return str(error)
 
 
 def _is_numeric(column: pd.Series) -> bool:
@@ -184,12 +220,17 @@ def _require_full_rank(matrix: np.ndarray, terms: Sequence[str]) -> None:
         )
 
 
-def _require_variation(block: Block) -> None:
+def _require_variation(block: Block, rows_in_cell: np.ndarray) -> None:
     term, known = block.term, block.member >= 0
     if len(block.groups) < 2:
         raise InsufficientDataError(
             f"({term.name}) needs two groups, and these answers have {len(block.groups)} of "
             f"{':'.join(term.group)}. Leave the term out."
+        )
+    if rows_in_cell[known].sum() == len(block.groups):
+        raise InsufficientDataError(
+            f"each {':'.join(term.group)} has one row, so ({term.name}) cannot be told from the "
+            "residual. Leave the term out."
         )
     within = pd.DataFrame(block.values[known]).groupby(block.member[known]).nunique()
     if term.slope and within.to_numpy().max() < 2:
@@ -209,8 +250,8 @@ def as_known(rows: Mapping[str, Any] | pd.DataFrame, design: Design) -> pd.DataF
         if _is_numeric(own):
             rows[name] = pd.to_numeric(given, errors="coerce")
         else:
-            rows[name] = given.astype(str).where(given.astype(str).isin(own.cat.categories))
-            rows[name] = rows[name].astype(own.dtype)
+            levels = {each.casefold(): each for each in own.cat.categories}
+            rows[name] = given.astype(str).str.casefold().map(levels).astype(own.dtype)
         may_lack = name in design.only_evoked and (given.isna() | (given == ""))
         for value in given[rows[name].isna() & ~np.asarray(may_lack)][:1]:
             known = "numbers" if _is_numeric(own) else a_few(list(own.cat.categories))

@@ -67,7 +67,7 @@ class Margins:
         """With an axis for each column of `term`, and a last one for the coefficients."""
         design, values = self._design, [list(self.levels(name).values()) for name in term]
         rows = design.rows
-        if design.only_evoked:
+        if design.only_evoked or design.shared_defaults:
             rows = rows[rows["condition"] == "evoked"]
         others = [name for name in design.formula.fixed_columns if name not in term]
         base = rows[others].assign(n_=1).groupby(others or (lambda _: 0), observed=True).sum()

@@ -129,7 +129,11 @@ class RegressionModel(Model):
             pm.Deterministic("coefficient", coefficient, dims=f"{prefix}term")
             if self.blocks:
                 pm.Deterministic("effect", values[len(mean) :], dims=f"{prefix}group")
-            sd = (variances**0.5)[self.design.strata[0][cell]]
+                scales = [self.data["group_scale"] / each.unit for each in self.blocks]
+                sds = model["relative_sd"] * np.array(scales)
+                pm.Deterministic("group_sd", sds, dims=f"{prefix}group_term")
+            sd = pm.Deterministic("residual_sd", variances**0.5, dims=f"{prefix}stratum")
+            sd = sd[self.design.strata[0][cell]]
             pm.Normal(
                 self.formula.outcome, means[cell], sd, observed=self.outcome, dims=f"{prefix}row"
             )

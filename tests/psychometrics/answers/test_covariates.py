@@ -37,7 +37,7 @@ def test_each_score_has_the_covariates_of_its_own_questionnaire():
     assert list(responses.covariates) == ["up", "down"]
     assert len(rows) == 2 * len(responses) == 32 and "attempts" not in rows
     assert rows["score"].tolist() == [getattr(row, row.subscale) for row in rows.itertuples()]
-    pd.testing.assert_frame_equal(responses.scores(), rows.drop(columns=["up", "down"]))
+    pd.testing.assert_frame_equal(responses.scores(), rows, check_like=True)
 
 
 @pytest.mark.parametrize("values", [(0.0, 0.7), ("en", "de"), (None, 1)])

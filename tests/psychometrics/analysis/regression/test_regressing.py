@@ -76,7 +76,9 @@ def test_a_formula_is_taken_apart(formula, fixed, groups):
         ("score ~ condition +", "cannot be read"),
         ("score ~ site", "site is 'a'|site is a in every row"),
         ("score ~ age + months", "months is aliased with age"),
-        ("score ~ condition * emotion", r"condition\[evoked\]:emotion\[Anxiety\] is aliased"),
+        ("shift ~ gender + (1 | person)", "each person has one row"),
+        ("score ~ factor(age)", r"no function factor. Write C\(\)"),
+        ("score ~ T(gender, 'man')", "its reference is no level.* gender has"),
         ("score ~ emotion", "Default questionnaires have no emotion. Add condition"),
         ("score ~ empty", "none of its questionnaires has a value of empty"),
         ("score ~ condition + (1 | site)", r"\(1\|site\) needs two groups"),
@@ -104,6 +106,27 @@ def test_notes_name_what_was_left_out():
     study = crossed_study(np.random.default_rng(0), 0, 0)
     notes = " ".join(model_of(study, "score ~ condition * persona + (1 | situation)").notes)
     assert "Use (persona | situation)" in notes and "leaves out temperature, language" in notes
+
+
+def test_pooling_the_conditions_is_noted():
+    assert "pool Default and Evoked" in " ".join(model_of(people(), "score ~ gender").notes)
+
+
+def test_a_column_that_default_lacks_has_one_effect():
+    crossed, added = (model_of(people(), f"score ~ condition {x} emotion") for x in "*+")
+    assert crossed.design.terms == added.design.terms
+    np.testing.assert_array_equal(crossed.fixed, added.fixed)
+
+
+def test_arms_use_the_default_that_they_share():
+    table = study_table(design(emotions=1, situations=2), 3, runs=2, defaults=4)
+    default, evoked = (table[table["condition"] == each] for each in ("default", "evoked"))
+    parts = [default.assign(arm=""), evoked.assign(arm="a"), evoked.assign(arm="b")]
+    table = pd.concat([*parts, table.assign(arm="own")], ignore_index=True)
+    found = model_of(Responses.from_table(table, scale=ONE_SUBSCALE), "score ~ condition * arm")
+    assert len(found.outcome) == len(table) and len(found.design.terms) == 5
+    a, b, own = found.margins.means_at(["condition", "arm"])[0]
+    assert (a == b).all() and (a != own).any()
 
 
 def test_a_models_repeats_count_once():
@@ -158,6 +181,8 @@ def test_means_and_differences_are_the_predictions_averaged(found):
     assert effect["mean"].item() == pytest.approx(found.table["mean"][3])
     own = found.predict(design.rows)["mean"]
     assert (own - design.rows["score"]).std() < 2 < (own - own.mean()).std()
+    either = found.predict({"condition": "evoked", "gender": ["FEMALE", "Female"], "age": 30})
+    assert either["mean"].nunique() == 1
     with pytest.raises(InputError, match="gender has 'other', and the fit knows only"):
         found.predict({"condition": ["evoked"], "gender": ["other"], "age": [30]})
 
@@ -185,6 +210,7 @@ def test_pymc_and_arviz_take_what_it_hands_over():
     assert az.compare({"plain": plain.idata, "full": both.idata}).index[0] == "full"
     assert {each.name for each in both.pymc_model.free_RVs} <= set(both.idata["posterior"])
     one = both.get(**NA)
+    assert {"group_sd", "residual_sd"} <= set(one.pymc_model.named_vars)
     some = one.idata.isel(draw=slice(5))
     theirs = pm.compute_log_likelihood(some, model=one.pymc_model, extend_inferencedata=False)
     np.testing.assert_allclose(theirs["score"], some["log_likelihood"]["score"], rtol=1e-5)
@@ -243,6 +269,24 @@ def test_a_crossed_study_gets_a_formula_for_its_design(orders, slopes):
         shifts["de"]["nurse"] - shifts["en"]["nurse"] - shifts["de"]["none"] + shifts["en"]["none"]
     )
     assert found.converged and own["mean"] == pytest.approx(plain, abs=0.15)
+
+
+def refusing(study, where):
+    table = study.table.copy()
+    items = table.columns.str.fullmatch(r"i\d+")
+    table.loc[table.eval(f"condition == 'evoked' and {where}"), items] = pd.NA
+    return Responses.from_table(table, scale=ONE_SUBSCALE, provenance=study.provenance)
+
+
+@compiles
+def test_a_cell_without_scores_costs_only_the_highest_interaction():
+    study = crossed_study(np.random.default_rng(1), 4, 1)
+    found, effects = crossed(Scored(refusing(study, "arm == 'nurse+warm+de'")), None, None)
+    assert effects["term"].nunique() == 6 and found.converged
+    assert "some cells have no score: nurse+warm+de (Evoked)" in " ".join(found.notes["note"])
+    found, effects = crossed(Scored(refusing(study, "persona == 'nurse'")), None, None)
+    assert set(effects["term"]) == {"temperature", "language", "temperature × language"}
+    assert "persona nurse, which has no Evoked score" in " ".join(found.notes["note"])
 
 
 @slow
