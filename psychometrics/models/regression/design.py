@@ -213,7 +213,7 @@ def _require_full_rank(matrix: np.ndarray, terms: Sequence[str]) -> None:
     unit = np.vstack([matrix / sizes, np.zeros([len(terms)] * 2)])
     for i in np.flatnonzero(np.abs(np.linalg.qr(unit, "r").diagonal()) < 1e-9)[:1]:
         weights = np.linalg.lstsq(unit[:, :i], unit[:, i])[0]
-        others = a_few([terms[j] for j in np.flatnonzero(np.abs(weights) > 1e-6)])
+        others = a_few([terms[int(j)] for j in np.flatnonzero(np.abs(weights) > 1e-6)])
         raise InsufficientDataError(
             f"{terms[int(i)]} is aliased with {others}, so the answers cannot tell their effects "
             "apart. Leave one of them out of the formula."
