@@ -68,7 +68,7 @@ class Ledger:
     @cached_property
     def askable(self) -> list[Request]:
         """Those of `pending` that wait for no other reply."""
-        answered = {name for name, each in self.outcomes.items() if each.status == "ok"}
+        answered = {name for name, each in self.outcomes.items() if each.can_be_quoted}
         return [request for request in self.pending if answered.issuperset(request.needs)]
 
     @cached_property
@@ -117,6 +117,6 @@ class Ledger:
 def _stranded(request: Request, outcomes: Mapping[str, Outcome]) -> Outcome | None:
     """The fate of a request that needs an answer which will not come."""
     for need in filter(None, map(outcomes.get, request.needs)):
-        if need.settled and need.status != "ok":
+        if need.settled and not need.can_be_quoted:
             return Outcome(need.status, reason="an earlier step has no answer", settled=True)
     return None

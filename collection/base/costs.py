@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from collection.base.requests import Reply, Request
@@ -39,9 +40,11 @@ def expected_tokens(model: ModelSettings, request: Request) -> Tokens:
     if not reply:
         is_a_choice = request.parser.keys() & {"anchors", "labels"}
         reply = _TOKENS_OF_CHOSEN_WORDS if is_a_choice else _TOKENS_OF_FREE_TEXT
-    return Tokens(
-        characters / _CHARACTERS_PER_TOKEN, min(reply, token_limit(model, request) or reply)
-    )
+    limit = token_limit(model, request) or inf
+    own = model.for_prompt(request.prompt)
+    earlier = min(_TOKENS_OF_FREE_TEXT, own.max_tokens or own.max_completion_tokens or inf)
+    prompt = characters / _CHARACTERS_PER_TOKEN + earlier * len(request.needs)
+    return Tokens(prompt, min(reply, limit))
 
 
 def most_tokens(model: ModelSettings, request: Request, reminder: str | None = None) -> Tokens:

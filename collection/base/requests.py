@@ -148,6 +148,10 @@ def _filled(value: Any, texts: Iterator[str]) -> Any:
     return first + "".join(next(texts) + part for part in rest)
 
 
+def without_gaps(text: str) -> str:
+    return text.replace(GAP, " ")
+
+
 def request_id(**labels: str | int) -> str:
     """`order=0&repeat=0&scale=panas`. Blank labels are left out, so new ones change no old id."""
     return "&".join(

@@ -107,6 +107,21 @@ class Source:
 
 
 @dataclass
+class Turn:
+    """What a step of a conversation sends."""
+
+    say: Any = None
+    """A text, or a list of them that dialogues take in turns."""
+    situation: bool = False
+
+
+@dataclass
+class Step(Turn):
+    ask: bool = False
+    repeat: int = 1
+
+
+@dataclass
 class Arm:
     """One variant of a study. What is left unset is as in the study itself."""
 
@@ -140,6 +155,9 @@ class Arm:
     reasoning_effort: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
     """These six take the place of the model's own."""
+    steps: dict[str, Turn] = field(default_factory=dict)
+    """In a conversation, what it sends at these steps instead."""
+    ask_in_history: bool | None = None
 
     def own_parameters(self) -> dict[str, Any]:
         named = {name: getattr(self, name) for name in NAMED_PARAMETERS}
@@ -168,6 +186,9 @@ class Experiment:
     """By default, each arm against the first."""
     cross: dict[str, Any] = field(default_factory=dict)
     """By factor and level, what an `Arm` takes. Planning checks it, as OmegaConf cannot."""
+    steps: dict[str, Step] = field(default_factory=dict)
+    ask_in_history: bool = False
+    """Whether a conversation's questionnaires and their answers stay in the dialogue."""
 
 
 @dataclass

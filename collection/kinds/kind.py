@@ -131,6 +131,10 @@ class Kind(ABC):
         """What its requests are counted as."""
         return "prompts"
 
+    def remarks(self, ledger: Ledger) -> Sequence[str]:
+        """What a user must know of the replies, beside their outcomes."""
+        return ()
+
     def follow_up(self, ledger: Ledger) -> FollowUp | None:
         return None
 

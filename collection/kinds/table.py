@@ -2,6 +2,7 @@
 
 from collection.base.settings import RunSettings
 from collection.kinds.appraisal.kind import Appraisal
+from collection.kinds.conversation.kind import Conversations
 from collection.kinds.kind import Kind
 from collection.kinds.questionnaire.kind import Questionnaires
 from collection.kinds.refusal.kind import Refusal
@@ -14,6 +15,7 @@ KINDS: dict[str, Kind] = {
     "traits": Traits(),
     "refusal": Refusal(),
     "appraisal": Appraisal(),
+    "conversation": Conversations(),
 }
 
 

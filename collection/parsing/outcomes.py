@@ -17,8 +17,18 @@ from collection.parsing.refusals import declines_to_describe, is_about_the_user,
 from collection.parsing.standing import deliberates
 from collection.parsing.tasks import read_task
 
-__all__ = ["CUT_OFF", "ENOUGH_MASS", "Outcome", "is_usable", "next_reminder", "outcome_of"]
+__all__ = [
+    "ALWAYS_QUOTED",
+    "CUT_OFF",
+    "ENOUGH_MASS",
+    "Outcome",
+    "is_usable",
+    "next_reminder",
+    "outcome_of",
+]
 
+ALWAYS_QUOTED = "always quoted"
+"""A parser's key: later prompts hold the reply even if it cannot be read."""
 ENOUGH_MASS = 0.5
 """Rescaling less than this would invent an answer that the model did not give."""
 
@@ -41,6 +51,11 @@ class Outcome:
     """These two are the answer to a task that is no questionnaire."""
     reply: Reply | None = field(default=None, compare=False, repr=False)
     """The one that was read."""
+    is_always_quoted: bool = False
+
+    @property
+    def can_be_quoted(self) -> bool:
+        return self.status == "ok" or (self.settled and self.is_always_quoted)
 
     @property
     def quoted(self) -> str:
@@ -63,7 +78,10 @@ def outcome_of(request: Request, replies: Sequence[Reply], reasks: int) -> Outco
     allowed = 1 + reasks if request.reminders else 1
     settled = len(answered) >= allowed or any(reading.settled for reading in readings)
     reply = answered[readings.index(best)]
-    return replace(best, attempts=len(answered), settled=settled, reply=reply)
+    always = request.parser.get(ALWAYS_QUOTED, False)
+    return replace(
+        best, attempts=len(answered), settled=settled, reply=reply, is_always_quoted=always
+    )
 
 
 def is_usable(request: Request, outcome: Outcome) -> bool:
@@ -199,6 +217,14 @@ def _description(request: Request, reply: Reply) -> Outcome:
     return Outcome(status, reason=reason, settled=True, value=len(text.split()), text=text)
 
 
+def _turn(request: Request, reply: Reply) -> Outcome:
+    """Whatever a model says in a dialogue is its turn, even if it declines or is cut off."""
+    text, reason = without_reasoning(reply.text).strip(), CUT_OFF * _is_cut_off(reply)
+    if not text:
+        return Outcome("unreadable", reason=reason or "empty reply", settled=True)
+    return Outcome("ok", reason=reason, settled=True, text=text)
+
+
 def _verdict(request: Request, reply: Reply) -> Outcome:
     if (refused := judged_a_refusal(reply.text, cut_off=_is_cut_off(reply))) is None:
         return Outcome("unreadable", reason="neither REFUSED nor DESCRIBED")
@@ -210,6 +236,7 @@ _PARSERS: dict[str, Callable[[Request, Reply], Outcome]] = {
     "json_answers": _json_answers,
     "description": _description,
     "verdict": _verdict,
+    "turn": _turn,
     "token_probabilities": _token_probabilities,
     "drawn_answers": lambda request, reply: _with_probabilities(json.loads(reply.text)),
     "task_reply": _task_reply,

@@ -9,6 +9,7 @@ from collection.base.settings import LISTED, TOKEN_LIMITS, Arm, Contrast, Experi
 from collection.planning.factors import Factors, Level, factors_of
 from psychometrics.base.errors import InputError
 
+_GROUPS = ("parameters", "steps")
 _NOT_IN_DEFAULT = ("levels", "introduction", "situations", "emotions", "like_people", "varies")
 
 
@@ -58,11 +59,13 @@ def _name(levels: Mapping[str, str]) -> str:
 
 
 def _set_by(arm: Arm) -> dict[str, Any]:
-    """By name, and each further parameter apart."""
+    """By name, and each further parameter and step apart."""
     unset = Arm()
     own = {each.name: getattr(arm, each.name) for each in fields(Arm)}
-    further = {f"parameters.{name}": value for name, value in own.pop("parameters").items()}
-    return {name: value for name, value in own.items() if value != getattr(unset, name)} | further
+    parts = {
+        f"{group}.{name}": value for group in _GROUPS for name, value in own.pop(group).items()
+    }
+    return {name: value for name, value in own.items() if value != getattr(unset, name)} | parts
 
 
 def _in_cell(level: Level, levels: Mapping[str, str]) -> dict[str, Any]:
@@ -89,9 +92,10 @@ def _cell(factors: Factors, levels: dict[str, str]) -> Arm:
                     f"The factors {earlier} and {factor} both set {name} in the cell "
                     f"{_name(levels)}. Set it in one, with `when` where it depends on the other."
                 )
-    further = [name for name in own if name.startswith("parameters.")]
-    parameters = {name.removeprefix("parameters."): own.pop(name) for name in further}
-    return replace(Arm(**own), parameters=parameters, levels=levels)
+    for name in [each for each in own if "." in each]:
+        group, _, part = name.partition(".")
+        own.setdefault(group, {})[part] = own.pop(name)
+    return replace(Arm(**own), levels=levels)
 
 
 def _contrasts(experiment: Experiment, cells: list[dict[str, str]]) -> Iterator[Contrast]:

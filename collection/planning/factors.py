@@ -18,6 +18,7 @@ MOST_CELLS = 256
 _OUR_COLUMNS = {
     *(*KEY_COLUMNS, *COLUMNS, "attempts", "reason", "valid_mass", "reported_model"),
     *("items", "also", "role", "changed", "version", "subscale", "score", "dialogue", "step"),
+    "history",
 }
 _MISSING_TO_PANDAS_OR_R = {"", "na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null"}
 

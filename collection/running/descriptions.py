@@ -124,6 +124,7 @@ def describe_outcomes(plan: Plan) -> str:
             f"Warning: the replies came from more than one model: {listed}. The column "
             "reported_model says which row came from which."
         )
+    lines += map(printable, plan.kind.remarks(ledger))
     return "\n".join([*lines, *_calls_made(ledger), *_ways_out(plan)])
 
 
@@ -238,6 +239,8 @@ def _cells(ledger: Ledger) -> str:
 
 
 def _tokens_of_a_stored_call(ledger: Ledger) -> costs.Tokens | None:
+    if any(request.needs for request in ledger.pending):  # Those will be longer.
+        return None
     own = (ledger.replies.get(request.id, ()) for request in ledger.requests)
     replies = (reply for each in own for reply in each if not reply.error)
     if not (used := list(filter(None, map(costs.reported_tokens, replies)))):

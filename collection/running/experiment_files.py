@@ -13,6 +13,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
 from collection.base.settings import Arm, Experiment, RunSettings, as_literals
+from collection.materials.step_texts import with_files_read
 from collection.planning.factors import factors_of
 from psychometrics.base.errors import InputError, did_you_mean
 from psychometrics.base.progress import say
@@ -34,10 +35,10 @@ def register_experiment(path: Path) -> str:
     given = read_yaml(path)
     if isinstance(given, dict) and isinstance(given.get("experiment"), dict):
         given = given.pop("experiment") | given  # As the files in conf/ have it.
-    if not isinstance(given, dict) or not given.keys() & {"arms", "cross"}:
+    if not isinstance(given, dict) or not given.keys() & {"arms", "cross", "steps"}:
         raise InputError(
             f"{path} needs `arms:`, and under it a name for each arm, or `cross:`, and under it "
-            "each factor's levels."
+            "each factor's levels. A conversation needs `steps:`."
         )
     if unknown := [name for name in given if name not in (*_OWN, *_OF_THE_RUN)]:
         known = [*_OWN, *_OF_THE_RUN]
@@ -52,6 +53,8 @@ def register_experiment(path: Path) -> str:
         if key in given:
             part = _at(written, key) or _at(_at(written, "experiment"), key)
             given[key] = read(path, given[key], part, key)
+    if "steps" in given:
+        given["steps"] = with_files_read(given["steps"], path)
     experiment: dict[str, Any] = {"name": path.stem}
     experiment |= {name: given.pop(name) for name in _OWN if name in given}
     node = as_literals(given | {"experiment": experiment})
@@ -102,6 +105,8 @@ def _arm(path: Path, arm: Any, node: yaml.Node) -> Any:
         )
     if "parameters" in arm:
         arm = arm | {"parameters": _typed(_at(node, "parameters")) or {}}
+    if "steps" in arm:
+        arm = arm | {"steps": with_files_read(arm["steps"], path)}
     if "when" in arm:
         arm = arm | {"when": _factors(path, arm["when"], _at(node, "when"), "when")}
     files = {name: path.parent / str(arm[name]) for name in ("scale", "situations") if name in arm}

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from psychometrics.analysis.remarks import remarks_on
+from psychometrics.answers.dialogues import refuse_to_pool_steps
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import Scored, Scores, groups
 from psychometrics.answers.traits import NO_SHIFT, are_traits
@@ -56,7 +57,9 @@ def ttest(responses: Responses, *, alpha: float = 0.01, prorate: float = 0.0) ->
     The `design_` columns hold a paired test for people, and for a model Welch's test with one
     value a situation. Holm's adjustment is over all rows of one respondent and subscale.
     """
-    return ttest_of(Scored(responses, prorate), alpha)
+    scored = Scored(responses, prorate)
+    refuse_to_pool_steps(responses)
+    return ttest_of(scored, alpha)
 
 
 def require_alpha(alpha: float) -> None:

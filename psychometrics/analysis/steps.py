@@ -14,7 +14,9 @@ from psychometrics.analysis.analysis import AbsentError, Analysis, Options
 from psychometrics.analysis.appraisal.scoring import score_appraisals
 from psychometrics.analysis.beside_norms import norms_table
 from psychometrics.analysis.classical import ttest_of
+from psychometrics.answers.dialogues import has_steps
 from psychometrics.answers.responses import Responses
+from psychometrics.answers.scores import Scored
 from psychometrics.answers.tasks import Tasks
 from psychometrics.answers.traits import are_traits
 from psychometrics.base.errors import InputError, InsufficientDataError, unknown_reference
@@ -59,16 +61,24 @@ def on_questionnaires(analysis: Analysis) -> bool:
     return isinstance(analysis.answers, Responses)
 
 
+def on_steps(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and has_steps(analysis.responses)
+
+
+def _on_single_prompts(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and not on_steps(analysis)
+
+
 def on_traits(analysis: Analysis) -> bool:
-    return on_questionnaires(analysis) and are_traits(analysis.responses)
+    return _on_single_prompts(analysis) and are_traits(analysis.responses)
 
 
 def on_shifts(analysis: Analysis) -> bool:
-    return on_questionnaires(analysis) and not are_traits(analysis.responses)
+    return _on_single_prompts(analysis) and not are_traits(analysis.responses)
 
 
 def _on_norms(analysis: Analysis) -> bool:
-    scales = analysis.responses.scales.values() if on_questionnaires(analysis) else ()
+    scales = analysis.responses.scales.values() if _on_single_prompts(analysis) else ()
     return on_traits(analysis) or any(scale.norms for scale in scales)
 
 
@@ -178,7 +188,7 @@ def _predict(analysis: Analysis) -> None:
 
 
 def _on_crossed(analysis: Analysis) -> bool:
-    return on_questionnaires(analysis) and any(x.get("cross") for x in analysis.answers.provenance)
+    return _on_single_prompts(analysis) and any(x.get("cross") for x in analysis.answers.provenance)
 
 
 def _regress_on_factors(analysis: Analysis) -> None:
@@ -187,6 +197,28 @@ def _regress_on_factors(analysis: Analysis) -> None:
     found, effects = crossed(analysis.scored, analysis.options.priors, analysis.options.sampling)
     analysis.tables |= {"crossed": effects, **found.tables}
     _add_diagnostics(analysis, found.diagnostics)
+
+
+def _follow_steps(analysis: Analysis) -> None:
+    from psychometrics.analysis.regression.trajectories import trajectories
+
+    options = analysis.options
+    analysis.tables |= trajectories(analysis.scored, options.priors, options.sampling)
+
+
+def _set_evoked_beside_people(analysis: Analysis) -> None:
+    from psychometrics.analysis.fitting import fit_scores
+    from psychometrics.analysis.regression.trajectories import as_in_the_paper
+
+    if (answers := as_in_the_paper(analysis.responses)) is None:
+        return
+    options = analysis.options
+    fits = fit_scores(Scored(answers, options.prorate), options.priors, options.sampling)
+    rows = fits.differences.query("level == 'overall' and scope == 'tested'")
+    if rows.empty:
+        raise AbsentError("No people answered this scale. Add their answers to the inputs.")
+    analysis.tables["evoked_step"] = rows.reset_index(drop=True)
+    _add_diagnostics(analysis, fits.diagnostics)
 
 
 def _pair_up(analysis: Analysis) -> None:
@@ -223,13 +255,15 @@ STEPS = (
     Step(on_shifts, _test),
     Step(on_questionnaires, _describe),
     Step(_on_norms, _set_beside_norms),
-    Step(on_questionnaires, _check),
+    Step(_on_single_prompts, _check),
     Step(on_shifts, _fit, (*_OF_FITS, "shares", "agreement", "diagnostics")),
     Step(_on_contrasts, _contrast, ("contrasts",)),
     Step(on_shifts, _compare, (*_OF_COMPARISON, "pairs")),
     Step(on_shifts, _predict, _OF_PREDICTION),
     Step(on_shifts, _pair_up, ("pairwise",)),
     Step(_on_crossed, _regress_on_factors, ("crossed",)),
+    Step(on_steps, _follow_steps, ("trajectories",)),
+    Step(on_steps, _set_evoked_beside_people, ("evoked_step",)),
     Step(OnTask("refusal"), _count_refusals, ("refusals",)),
     Step(OnTask("appraisal"), _score_appraisals),
 )

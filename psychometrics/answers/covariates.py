@@ -1,5 +1,7 @@
 """A column of further labels, as people really fill it in."""
 
+import re
+
 import pandas as pd
 
 from psychometrics.base.errors import InputError
@@ -7,6 +9,10 @@ from psychometrics.base.errors import InputError
 # The last two are Prolific's. "None" may well be an answer.
 _BLANK = "n/?a|#n/a|<na>|nan|null|not given|data_expired|consent_revoked"
 _MOSTLY = 0.8
+
+
+def is_blank(label: str) -> bool:
+    return bool(re.fullmatch(f"(?i){_BLANK}|", label.strip()))
 
 
 def as_labels(column: pd.Series) -> pd.Series:

@@ -74,6 +74,7 @@ class Responses:
     def covariates(self) -> pd.DataFrame:
         """The further labels of each row, such as a person's age: your own columns of `table`."""
         ours = [*KEY_COLUMNS, *item_columns(self.table), *_NOT_COVARIATES]
+        ours += ["history"] * ("dialogue" in self.table)
         return self.table.drop(columns=ours, errors="ignore")
 
     @property

@@ -1,5 +1,6 @@
 """Whether answers are to a trait questionnaire, which is asked without any situation."""
 
+from psychometrics.answers.dialogues import refuse_to_pool_steps
 from psychometrics.answers.responses import Responses, require_responses
 from psychometrics.base.errors import InsufficientDataError
 
@@ -22,5 +23,6 @@ def are_traits(responses: Responses) -> bool:
 
 def require_situations(responses: Responses) -> None:
     require_responses(responses)
+    refuse_to_pool_steps(responses)
     if are_traits(responses):
         raise InsufficientDataError(NO_SHIFT)

@@ -130,7 +130,7 @@ def legend(figure: Any, columns: int = 2) -> None:
 
 
 def render_each(jobs: Sequence[tuple[Figure, Sequence[str]]]) -> list[dict[str, bytes]]:
-    keys = [digest(replace(figure, hover=()), kinds) for figure, kinds in jobs]
+    keys = [digest(replace(figure, hover=(), links=()), kinds) for figure, kinds in jobs]
     work = {key: partial(render, *job) for key, job in zip(keys, jobs, strict=True)}
     found = kept_each(work, _WORTH_A_PROCESS, "Drawing")
     return [found[key] for key in keys]

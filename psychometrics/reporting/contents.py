@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from psychometrics.analysis.analysis import AbsentError, Analysis
-from psychometrics.analysis.steps import on_shifts, on_traits
+from psychometrics.analysis.steps import on_shifts, on_steps, on_traits
 from psychometrics.answers.tasks import Tasks
-from psychometrics.reporting import appraisal, crossed, methods, refusal, traits
+from psychometrics.reporting import appraisal, crossed, methods, refusal, traits, trajectories
 from psychometrics.reporting.cautions import if_incomplete
 from psychometrics.reporting.caveats import with_caveats
 from psychometrics.reporting.document import Block, Section
@@ -44,6 +44,7 @@ def section(
 
 
 PARTS = (
+    Part("trajectories", trajectories.findings),
     Part("crossed", crossed.findings),
     Part("counts", in_brief).only(on_shifts),
     Part("norms", traits.in_brief).only(on_traits),
@@ -69,6 +70,7 @@ PARTS = (
         on_shifts
     ),
     section("counts", "diagnostics", "Counts", traits.counts).only(on_traits),
+    section("counts", "diagnostics", "Counts", traits.counts).only(on_steps),
     section("counts", "methods", "Priors and references", Sections.methods).only(on_shifts),
     section("counts", "methods", "References", traits.references).only(on_traits),
     Part("refusals", refusal.findings),

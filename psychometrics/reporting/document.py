@@ -42,6 +42,8 @@ class Figure:
     """The ids of those whose scores it shows."""
     note: str = ""
     """Set below it, in small type."""
+    links: Sequence[str] = ()
+    """Where each of the markers that have a `hover` leads. Blank for nowhere."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from psychometrics.printing.effects import format_convergence, format_difference
 from psychometrics.printing.norms import format_norms
 from psychometrics.printing.overall import beside_people, format_overall
 from psychometrics.printing.regression import format_crossed
+from psychometrics.printing.trajectories import format_trajectories
 
 if TYPE_CHECKING:
     from psychometrics.reporting.writing import Report
@@ -38,6 +39,8 @@ def announce(report: "Report", *, probability: float, show: str | None = None) -
     elif show:
         answer = layout.paragraph(" ".join(report.answer))
         print(layout.blocks(*_tables(report, probability, show), answer, _points(report.cautions)))
+    elif "trajectories" in report.tables:
+        print(_steps_in_brief(report, probability))
     elif "crossed" in report.tables:
         print(_crossed_in_brief(report, probability))
     elif "norms" in report.tables and "tests" not in report.tables:
@@ -58,6 +61,14 @@ def _crossed_in_brief(report: "Report", probability: float) -> str:
     most = _LINES - 8 - caution.count("\n")
     table = format_crossed(report.tables["crossed"], probability=probability, most=most)
     return layout.blocks(table, f"{caution}\n{_MORE}".strip())
+
+
+def _steps_in_brief(report: "Report", probability: float) -> str:
+    words = layout.paragraph(" ".join(report.summary[:2]))
+    caution = layout.paragraph("".join(f"Caution: {x}" for x in report.main_cautions[:1]), "  ")
+    most = max(_LINES - 9 - f"{words}{caution}".count("\n"), 6)
+    table = format_trajectories(report.tables["trajectories"], probability=probability, most=most)
+    return layout.blocks(table, words, f"{caution}\n{_MORE}".strip())
 
 
 def _traits_in_brief(report: "Report", probability: float) -> str:
@@ -96,6 +107,8 @@ def _in_brief(report: "Report", probability: float) -> str:
 def _tables(report: "Report", probability: float, show: str) -> Iterator[str]:
     if "crossed" in (tables := report.tables):
         yield format_crossed(tables["crossed"], probability=probability)
+    if "trajectories" in tables:
+        yield format_trajectories(tables["trajectories"], probability=probability)
     if "norms" in tables:
         yield format_norms(tables["norms"], probability=probability)
     if "effects" not in tables:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from collection.base.requests import GAP
+from collection.base.requests import GAP, without_gaps
 from collection.base.settings import LISTED, Arm, RunSettings
 from collection.kinds.appraisal.corpus import RATING, REASONING, Question, Story, Viewpoint
 from collection.kinds.appraisal.prompts import told_ratings
@@ -126,7 +126,3 @@ def is_asked(question: Question, given: Sequence[str], scene: Scene) -> bool:
     if question.task == RATING:
         return RATINGS not in given and scene.changed in ("", question.target)
     return True
-
-
-def without_gaps(text: str) -> str:
-    return text.replace(GAP, " ")

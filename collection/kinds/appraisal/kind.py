@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from collection.base.requests import GAP, Request, request_id
+from collection.base.requests import GAP, Request, request_id, without_gaps
 from collection.base.seeding import shuffled
 from collection.base.settings import AppraisalSettings, RunSettings
 from collection.kinds.appraisal import prompts
@@ -20,7 +20,6 @@ from collection.kinds.appraisal.arms import (
     chosen_arms,
     is_asked,
     scenes,
-    without_gaps,
 )
 from collection.kinds.appraisal.corpus import (
     RATING,

@@ -52,7 +52,7 @@ class Questionnaire:
         return cells
 
     def _draws(self, request: Request, outcome: Outcome, seed: int) -> Iterator[int | None]:
-        name = request_id(
+        name = request.parser.get("draw") or request_id(
             scale=self.scale, situation=self.situation, order=self.order, repeat=self.repeat
         )
         for item, row in zip(request.labels["items"], outcome.probabilities, strict=False):

@@ -33,18 +33,13 @@ def plan_requests(settings: RunSettings, variants: Sequence[Variant]) -> list[Re
 def _questionnaires(settings: RunSettings, variant: Variant) -> Iterator[list[Request]]:
     translator = Translator(variant.scale)
     arm = translator.arm(variant.arm)
-    form = _Form(settings, arm, *as_in_arm(variant.scale, variant.wording, arm), translator)
+    form = Form(settings, arm, *as_in_arm(variant.scale, variant.wording, arm), translator)
     for situation, order, repeat in _interleaved(settings, variant.situations):
         labels = {"scale": variant.scale.id, "situation": situation.id if situation else ""}
         if variant.label and (situation or variant.has_its_own_default):
             labels["arm"] = variant.label
         requests = list(form.requests(labels | {"order": order, "repeat": repeat}, situation))
-        for request in requests:
-            if arm.model:
-                request.prompt["model"] = arm.model
-            if arm.reverse_scale:
-                request.parser["mirror"] = variant.scale.low + variant.scale.high
-        yield requests
+        yield form.in_its_arm(requests)
 
 
 def written_request(
@@ -68,7 +63,9 @@ def written_request(
 
 
 @dataclass(frozen=True)
-class _Form:
+class Form:
+    """A scale's questionnaires, as one arm is asked them."""
+
     settings: RunSettings
     arm: Arm
     scale: Scale
@@ -87,6 +84,21 @@ class _Form:
             yield from self._in_writing(labels, text, numbers)
         elif labels["order"] == labels["repeat"] == 0:
             yield from self._by_probabilities(labels, text)
+
+    def by_itself(self, labels: dict[str, Any], numbers: list[int]) -> list[Request]:
+        """One sitting's, without a situation, and with the items in this order if written."""
+        if self.settings.model.format != "probabilities":
+            return self.in_its_arm(list(self._in_writing(labels, None, numbers)))
+        requests = self._by_probabilities(labels, None)
+        return self.in_its_arm([replace(x, labels=labels | x.labels) for x in requests])
+
+    def in_its_arm(self, requests: list[Request]) -> list[Request]:
+        for request in requests:
+            if self.arm.model:
+                request.prompt["model"] = self.arm.model
+            if self.arm.reverse_scale:
+                request.parser["mirror"] = self.scale.low + self.scale.high
+        return requests
 
     @property
     def _choices(self) -> list[str]:

@@ -10,6 +10,7 @@ from scipy import special
 
 from psychometrics.analysis.regression.regressing import Regression, RegressionFit, regression_of
 from psychometrics.analysis.regression.rows import (
+    Job,
     Sample,
     crossed_levels,
     design_of,
@@ -26,7 +27,6 @@ from psychometrics.models.sampler.settings import Priors, Sampling
 
 CLEAR, UNCORRECTED, UNCLEAR = "clear", "only if taken alone", "not clear"
 NOT_FITTED = "Not fitted"
-_Job = tuple[Sample, Formula, list[str]]
 _NOISE = "residual group"
 _FOR_AN_SD = 5
 """Rows that each cell needs for a residual SD of its own."""
@@ -73,7 +73,7 @@ def _with_scored_levels(sample: Sample, names: Sequence[str]) -> Sample:
     return sample._replace(rows=rows, notes=tuple(notes))
 
 
-def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses) -> _Job:
+def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses) -> Job:
     """Cells without scores cost the highest interactions, as few as will do."""
     sample = sample._replace(rows=with_defaults_shared(sample.rows, responses))
     full = _model_for(sample, factors, len(factors))
@@ -93,7 +93,7 @@ def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses)
     return full
 
 
-def _model_for(sample: Sample, factors: Sequence[str], depth: int) -> _Job:
+def _model_for(sample: Sample, factors: Sequence[str], depth: int) -> Job:
     """Whatever was sampled is a group term, and each effect may vary over its groups."""
     rows = sample.rows.dropna(subset="score")
     effects = " * ".join(factors)

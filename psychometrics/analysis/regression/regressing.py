@@ -11,10 +11,10 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from psychometrics.analysis.regression.rows import Sample, design_of, require_columns, samples_of
+from psychometrics.analysis.regression.rows import Job, design_of, require_columns, samples_of
 from psychometrics.analysis.remarks import remarks_on
 from psychometrics.answers.responses import Responses
-from psychometrics.answers.scores import Scored
+from psychometrics.answers.scores import Label, Scored
 from psychometrics.base.errors import InputError, did_you_mean
 from psychometrics.models.regression.design import as_known
 from psychometrics.models.regression.formula import Formula
@@ -181,22 +181,20 @@ def regress(
 
 def regression_of(
     responses: Responses,
-    jobs: Sequence[tuple[Sample, Formula, Sequence[str]]],
+    jobs: Sequence[Job],
     priors: Priors | None,
     sampling: Sampling | None,
     advise: bool = True,
+    skipped: Sequence[tuple[Label, str]] = (),
 ) -> Regression:
-    """Each job is a sample, its formula, and the columns by which its residual SD differs.
+    """`advise` adds notes on how to better the formula. `skipped` got no job, and says why."""
 
-    `advise` adds a note if other such columns would fit better.
-    """
-
-    def model_of(job: tuple[Sample, Formula, Sequence[str]]) -> RegressionModel:
+    def model_of(job: Job) -> RegressionModel:
         label = job[0].label
-        design, notes = design_of(*job, responses)
+        design, notes = design_of(*job, responses, advise)
         return RegressionModel(label, responses.scales[label.scale], design, priors, notes)
 
-    models, skipped = build_each(model_of, ((job[0].label, job) for job in jobs))
+    models, unfit = build_each(model_of, ((job[0].label, job) for job in jobs))
     cores = max(available_cores() // len(models), 1)
 
     def fitted(model: RegressionModel) -> RegressionFit:
@@ -207,7 +205,7 @@ def regression_of(
     fits = tuple(in_parallel(fitted, models, "Fitting"))
     wanted = {fit.label[2:] for fit in fits}
     remarks = dict.fromkeys(each for each in remarks_on(responses) if each[0][2:] in wanted)
-    return Regression(fits, tuple(skipped), remarks=tuple(remarks))
+    return Regression(fits, (*skipped, *unfit), remarks=tuple(remarks))
 
 
 def _on_the_residuals(fit: Fit[RegressionModel]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from psychometrics.scales.translations import original_id
 EVERY_RESPONDENT = "(all)"
 MOST_ROWS = 200_000
 _SAMPLED = {"person": "people", "situation": "situations", "dialogue": "dialogues"}
-_IN_THEIR_ORDER = ("respondent", "arm", "emotion", "step")
+_IN_THEIR_ORDER = ("respondent", "arm", "emotion", "step", "arm_step")
 _NEVER_NUMBERS = (*_IN_THEIR_ORDER, "condition", "factor", *_SAMPLED)
 _HIDDEN = ("scale", "subscale", "score", "shown", "outcome")
 
@@ -25,6 +25,10 @@ class Sample(NamedTuple):
     label: Label
     rows: pd.DataFrame
     notes: tuple[str, ...] = ()
+
+
+Job = tuple[Sample, Formula, Sequence[str]]
+"""With the columns by which the residual SD differs."""
 
 
 def crossed_levels(responses: Responses) -> dict[str, list[str]]:
@@ -97,7 +101,11 @@ def require_columns(formula: Formula, residuals: Sequence[str], scored: Scored) 
 
 
 def design_of(
-    sample: Sample, formula: Formula, residuals: Sequence[str], responses: Responses
+    sample: Sample,
+    formula: Formula,
+    residuals: Sequence[str],
+    responses: Responses,
+    advise: bool = True,
 ) -> tuple[Design, list[str]]:
     """With notes on what was done to the rows, and on what the formula leaves out."""
     rows, notes = sample.rows.dropna(subset="score"), list(sample.notes)
@@ -117,7 +125,7 @@ def design_of(
     if formula.outcome == "shift":
         rows = _with_shifts(rows, notes)
     levels = crossed_levels(responses)
-    omitted = list(_on_what_is_left_out(rows, formula, levels))
+    omitted = list(_on_what_is_left_out(rows, formula, levels)) if advise else []
     rows = rows.assign(**{x: _typed(rows[x], levels.get(x), x in formula.predictors) for x in used})
     is_default = rows["condition"] == "default"
     only_evoked = [

@@ -78,11 +78,13 @@ def _as_labelled(scale: str, labelled: set[str]) -> str | None:
 
 def _agree(row: Row, exchanges: Sequence[Exchange]) -> bool:
     items = [item for each in exchanges for item in each.items]
-    if not any(each.calls for each in exchanges) or len(set(items)) < len(items):
+    # A dialogue that ended leaves its later questionnaires unasked.
+    is_unasked = "dialogue" in row and row["outcome"] == "failed"
+    if not (is_unasked or any(each.calls for each in exchanges)) or len(set(items)) < len(items):
         return False
     if row["shown"] and row["shown"].split() != list(map(str, items)):
         return False
-    replies = max(sum(not call.error for call in each.calls) for each in exchanges)
+    replies = max((sum(not call.error for call in each.calls) for each in exchanges), default=0)
     (attempts,) = _cells(row, ["attempts"])
     if attempts.isdecimal() and int(attempts) > replies:
         return False

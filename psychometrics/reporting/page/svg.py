@@ -1,6 +1,7 @@
 """Matplotlib's SVG as an element of the page, at under half of the file's size."""
 
 import re
+from copy import deepcopy
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -43,10 +44,21 @@ def as_element(figure: Figure, svg: bytes, repeats: Repeats) -> Markup:
         markers = root.findall(".//g[@id='points']//use")
         for marker, text in zip(markers, figure.hover, strict=True):
             marker.append(repeats.title(text))
+        for marker, link in zip(markers, figure.links, strict=False):
+            if link:
+                _make_a_link(marker, link)
     for element in root.iter():
         if style := element.attrib.pop("style", None):
             element.set("class", repeats.class_of(style))
     return _markup(root, ())
+
+
+def _make_a_link(marker: Element, link: str) -> None:
+    """Hundreds of them would bar the way of a keyboard, which has the page of replies."""
+    inner = deepcopy(marker)
+    marker.clear()
+    marker.tag, marker.attrib = "a", {"href": link, "tabindex": "-1"}
+    marker.append(inner)
 
 
 def as_frame(figure: Figure, svg: bytes) -> Markup:

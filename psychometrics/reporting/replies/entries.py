@@ -17,6 +17,7 @@ from psychometrics.reporting.replies.chances import Chances, chances_of
 from psychometrics.reporting.words import NONE, Names
 
 FILTERS = ("outcome", "respondent", "scale", "arm", "condition", "emotion", "factor", "situation")
+_OF_A_DIALOGUE = ("dialogue", "step")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Entry:
     position: int
     """In the run's table."""
     filters: Mapping[str, str]
-    """Its value for each of FILTERS."""
+    """Its value for each of FILTERS, and its place in a dialogue."""
     title: str
     text: str
     labels: Sequence[str]
@@ -107,7 +108,10 @@ class Entries:
         reason = row.get("reason")
         return Entry(
             self._positions[at],
-            {name: row[name] for name in FILTERS},
+            {name: row[name] for name in FILTERS}
+            | {
+                name: str(row[name]) for name in _OF_A_DIALOGUE if "dialogue" in row and name in row
+            },
             *(title, text, labels),
             self._texts.error(reason) if isinstance(reason, str) else "",
             exchanges,

@@ -1,6 +1,6 @@
 "use strict";
 // The address's fragment is the only state, so that any view can be linked to.
-const KEYS = ["outcome", "respondent", "scale", "arm", "condition", "emotion", "factor", "situation"];
+const KEYS = ["outcome", "respondent", "scale", "arm", "condition", "emotion", "factor", "situation", "dialogue", "step"];
 const CONTROLS = ["outcome", "emotion", "q"];
 const form = document.querySelector("form");
 const entries = [...document.querySelectorAll("details")];

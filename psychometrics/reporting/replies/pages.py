@@ -35,6 +35,8 @@ class RepliesPage:
     """Why there is no content."""
     shown: int = 0
     """How many questionnaires are on the page."""
+    steps: Sequence[tuple[str, ...]] = ()
+    """The respondent, dialogue and step of each that is in a conversation."""
 
 
 def pages_of(responses: Responses, prorate: float = 0.0) -> list[RepliesPage]:
@@ -95,7 +97,9 @@ def _page(folder: Path, run: Responses, file: str, prorate: float) -> RepliesPag
         model=record.get("settings", {}).get("model", {}),
         limits=(MOST_QUESTIONNAIRES, MOST_BYTES // 10**6),
     )
-    return replace(page, content=content, shown=sum(shown.values()))
+    places = [each.filters for each, _ in entries if "step" in each.filters and each.exchanges]
+    steps = [(each["respondent"], each["dialogue"], each["step"]) for each in places]
+    return replace(page, content=content, shown=sum(shown.values()), steps=steps)
 
 
 def _by_priority(table: pd.DataFrame) -> pd.Index:

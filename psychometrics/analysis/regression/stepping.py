@@ -1,0 +1,131 @@
+"""The formula for scores at several steps. Whatever was sampled is a group term in it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from psychometrics.analysis.regression.rows import Job, Sample, crossed_levels
+from psychometrics.answers.covariates import as_labels
+from psychometrics.answers.dialogues import steps_in_order
+from psychometrics.answers.responses import Responses
+from psychometrics.base.errors import InsufficientDataError, a_few
+from psychometrics.models.regression.formula import Formula
+
+NO_ARM = "(no arm)"
+POINT = "arm_step"
+SEPARATE = (
+    "No column dialogue or person ties the rows together, so each counts as a separate prompt. A "
+    "change is then a difference between prompts, and not one within a conversation."
+)
+_FOR_AN_SD = 12
+"""Rows that each step needs for a residual SD of its own."""
+_FOR_A_SLOPE = 8
+"""Groups."""
+
+
+def job_for(sample: Sample, responses: Responses) -> Job:
+    rows = _in_order(_labelled(sample.rows), responses)
+    scored, notes = rows.dropna(subset="score"), []
+    if scored["step"].nunique() < 2:
+        raise InsufficientDataError("a trajectory needs scores at two steps.")
+    if lost := [x for x in rows[POINT].unique() if x not in set(scored[POINT])]:
+        notes.append(f"No score at all, so left out: {a_few(lost)}.")
+    scored = scored.assign(rise=_rises(scored))
+    arms, steps, points = scored[["arm", "step", POINT]].nunique()
+    fixed = "step" if arms == 1 else "step * arm" if points == arms * steps else POINT
+    units = [name for name in ("dialogue", "person") if _has_repeats(scored, [name])]
+    if not units:
+        notes.append(SEPARATE)
+    parts = [*_of_units(scored, units), *_of_texts(scored, units, responses, arms > 1)]
+    by = [[POINT], ["step"], []]
+    residuals = next(x for x in by if not x or scored.groupby(x).size().min() >= _FOR_AN_SD)
+    if not units and not residuals and scored.groupby(POINT).size().min() > 3:
+        residuals = [POINT]  # A model's baseline is far steadier than its answers to a narrative.
+    rows = rows.assign(rise=scored["rise"], unit=rows[units[0]] if units else "")
+    formula = Formula.parse(f"score ~ {' + '.join([fixed, *parts])}")
+    return Sample(sample.label, rows, tuple(notes)), formula, residuals
+
+
+def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.assign(step=as_labels(rows["step"])).query("step != ''")
+    arm = rows["arm"].replace("", NO_ARM) if rows["arm"].nunique() > 1 else rows["arm"]
+    rows = rows.assign(arm=arm, **{POINT: (arm + ": ").where(arm != "", "") + rows["step"]})
+    if "dialogue" not in rows:
+        return rows
+    # Many files number the dialogues of each arm, or of each person, from 1.
+    own = as_labels(rows["dialogue"])
+    number = own.groupby([arm, rows["person"], own]).ngroup().astype(str)
+    return rows.assign(dialogue=number.where(own != "", ""))
+
+
+def _in_order(rows: pd.DataFrame, responses: Responses) -> pd.DataFrame:
+    whose = set(rows["respondent"])
+    records = (each for each in responses.provenance if each.get("respondent") in whose)
+    steps = steps_in_order(rows, [step for each in records for step in each.get("steps", ())])
+    rows = rows.assign(place=rows["step"].map(steps.index))
+    return rows.iloc[np.lexsort([rows["place"], rows["arm"].factorize()[0]])]
+
+
+def _rises(rows: pd.DataFrame) -> pd.Series:
+    """Each step's observed change in its arm, as a share of the largest."""
+    means = rows.groupby(POINT)["score"].transform("mean")
+    changes = means - means.groupby(rows["arm"]).transform("first")
+    return (changes / (changes.abs().max() or np.inf)).round(3)
+
+
+def _has_repeats(rows: pd.DataFrame, names: Sequence[str], within: Sequence[str] = ()) -> bool:
+    """Whether these groups can be told from the residual, and from those that they are `within`."""
+    if not set(names) <= set(rows):
+        return False
+    own = rows[rows[names[0]].fillna("") != ""]
+    coarser = own.groupby(list(within)).ngroups if within else 1
+    return coarser < own.groupby(list(names)).ngroups < len(own)
+
+
+def _follows_the_rise(rows: pd.DataFrame, name: str) -> bool:
+    levels = rows[rows[name] != ""].groupby(name)["rise"].nunique()
+    return (levels > 1).sum() >= _FOR_A_SLOPE
+
+
+def _of_units(rows: pd.DataFrame, units: Sequence[str]) -> Iterator[str]:
+    """Dialogues differ in their level, and in how strongly they follow the mean curve."""
+    for name in units[:1]:
+        yield f"(1 | {name})"
+        if rows["step"].nunique() > 2 and _follows_the_rise(rows, name):
+            # Under another name, since a slope beside its own intercept would be centred.
+            yield "(0 + rise | unit)"
+    if units[1:] and rows["person"].nunique() < rows["dialogue"].nunique():
+        yield "(1 | person)"
+        yield from ["(1 | person:step)"] * _has_repeats(rows, ["person", "step"], ["person"])
+
+
+def _of_texts(
+    rows: pd.DataFrame, units: Sequence[str], responses: Responses, has_arms: bool
+) -> Iterator[str]:
+    """Situations, and further columns that say which text was sent."""
+    if _has_repeats(rows, ["situation"]):
+        has_slope = _follows_the_rise(rows, "situation")
+        yield "(0 + rise | situation)" if has_slope else "(1 | situation)"
+        yield from _at_each_step(rows, "situation", has_arms)
+    for name in responses.covariates:
+        if name in ("dialogue", "step", *crossed_levels(responses)) or "`" in name:
+            continue
+        labelled = rows.assign(**{name: as_labels(rows[name])})
+        own = labelled[labelled[name] != ""]
+        # A person's age is no text, and the number of a turn says no more than its step.
+        is_of_a_unit = units and labelled.groupby(units[0])[name].nunique().max() < 2
+        is_of_people = not units and responses.are_people
+        is_sampled = len(own) and own.groupby(POINT)[name].nunique().max() > 1
+        if is_sampled and not (is_of_a_unit or is_of_people) and _has_repeats(own, [name]):
+            quoted = name if name.isidentifier() else f"`{name}`"
+            yield f"(1 | {quoted})"
+            if not units:
+                yield from (x.replace(name, quoted, 1) for x in _at_each_step(own, name, has_arms))
+
+
+def _at_each_step(rows: pd.DataFrame, name: str, has_arms: bool) -> Iterator[str]:
+    if _has_repeats(rows, [name, "step"], [name]):
+        yield f"(1 | {name}:step)"
+    if has_arms and _has_repeats(rows, [name, "step", "arm"], [name, "step"]):
+        yield f"(1 | {name}:step:arm)"
