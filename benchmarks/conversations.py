@@ -27,14 +27,15 @@ from tests.psychometrics.simulated import ONE_SUBSCALE, items_with_score
 
 STEPS = ["before", "evoked", "task 1", "task 2", "task 3"]
 CURVES = {"treated": np.array([0, 8, 5, 3, 2.0]), "control": np.array([0, 8, 7, 6, 5.0])}
-KINDS = ("level", "level and strength", "drift")
+KINDS = ("level", "level and strength", "drift", "noise")
 _REST, _LATENCY, _CONCURRENCY = 24, 0.2, 32
 
 
 def study(rng: np.random.Generator, kind: str, situations: int = 24, orders: int = 2) -> Responses:
     """Dialogues differ in their level by 4 points, against a noise of 1.5.
 
-    They may also differ by 30% in how strongly they react, or drift by 1.5 points a step.
+    They may also differ by 30% in how strongly they react, drift by 1.5 points a step, or
+    have a further noise of 3 after the first step.
     Situations differ by 30% in strength, and by a point at each step.
     """
     strength, tables = rng.normal(1, 0.3, (situations, 1)), []
@@ -44,6 +45,7 @@ def study(rng: np.random.Generator, kind: str, situations: int = 24, orders: int
         true += rng.normal(_REST, 4, (len(true), 1)) + rng.normal(0, 1.5, true.shape)
         true += (kind == KINDS[1]) * rng.normal(0, 0.3, (len(true), 1)) * curve
         true += (kind == KINDS[2]) * rng.normal(0, 1.5, true.shape).cumsum(1)
+        true[:, 1:] += (kind == KINDS[3]) * rng.normal(0, 3, true[:, 1:].shape)
         dialogue, step = np.indices(true.shape).reshape(2, -1)
         labels = {"arm": arm, "dialogue": dialogue, "step": np.take(STEPS, step)}
         labels["situation"] = np.where(step, np.char.add("s", (dialogue // orders).astype(str)), "")

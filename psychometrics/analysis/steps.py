@@ -214,9 +214,9 @@ def _set_evoked_beside_people(analysis: Analysis) -> None:
         return
     options = analysis.options
     fits = fit_scores(Scored(answers, options.prorate), options.priors, options.sampling)
-    rows = fits.differences.query("level == 'overall' and scope == 'tested'")
+    rows = fits.differences.query("level == 'overall'").dropna(subset="difference_mean")
     if rows.empty:
-        raise AbsentError("No people answered this scale. Add their answers to the inputs.")
+        raise AbsentError("No people answered this scale after such situations.")
     analysis.tables["evoked_step"] = rows.reset_index(drop=True)
     _add_diagnostics(analysis, fits.diagnostics)
 

@@ -18,7 +18,8 @@ def format_trajectories(table: pd.DataFrame, *, probability: float, most: int | 
     decimals = layout.decimals_for(rows["upper"] - rows["lower"])
     lines = [
         [
-            *(name, row.step, interval(row.mean, row.lower, row.upper, decimals)),
+            *(name, row.step, layout.number(row.observed, decimals)),
+            interval(row.mean, row.lower, row.upper, decimals),
             interval(row.change, row.change_lower, row.change_upper, decimals, "+")
             * bool(row.change_upper > row.change_lower)
             + layout.NOT_CONVERGED * (not row.converged),
@@ -27,4 +28,4 @@ def format_trajectories(table: pd.DataFrame, *, probability: float, most: int | 
     ]
     title = f"Scores at each step, with {layout.percent(probability)} intervals"
     more = f"\n... and {len(table) - len(rows)} more" * (len(rows) < len(table))
-    return f"{title}\n{columns(['', 'step', 'mean', 'change'], lines, left=2)}{more}"
+    return f"{title}\n{columns(['', 'step', 'observed', 'mean', 'change'], lines, left=2)}{more}"

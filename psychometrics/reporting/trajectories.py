@@ -59,8 +59,8 @@ def findings(analysis: Analysis) -> Findings:
     blocks = [with_caveats(block, analysis.responses.scales) for block in own.blocks()]
     sentences, cautions = list(own.sentences()), list(own.cautions())
     first = next(block for block in blocks if isinstance(block, Gallery)).figures[0]
-    key = f"Lines are means with {own.interval}s. Each faint dot is a questionnaire"
-    key += ", and leads to its transcript." if any(first.links) else "."
+    key = f"Lines are means with {own.interval}s. Faint dots are single questionnaires"
+    key += ", and lead to their transcripts." if any(first.links) else "."
     return Findings(
         answer=sentences,
         cautions=cautions,
@@ -173,7 +173,11 @@ class Trajectories:
         every = self._table(
             *("trajectories", "Every step", "trajectories"),
             text={"step": lambda row: row.step},
-            numbers={"n": lambda row: f"{row.n:,}", "mean": estimate, "change": _change},
+            numbers={
+                "n": lambda row: f"{row.n:,}",
+                "observed": lambda row: words.number(row.observed),
+            }
+            | {"mean": estimate, "change": _change},
         )
         yield Folded("Every step's mean and change", [every], prints=True)
         yield Points(list(self._formulas()))
@@ -190,8 +194,8 @@ class Trajectories:
                     "people's": lambda row: estimate(row, "reference_", sign="+"),
                     "difference": lambda row: estimate(row, "difference_", sign="+"),
                 },
-                note="From the score model, for the situations tested. Unlike in the paper, the "
-                "model replied to the situation before it was asked.",
+                note="From the score model, on the situations or kinds that both saw. Unlike in "
+                "the paper, the model replied to the situation before it was asked.",
             )
 
     def _table(

@@ -18,8 +18,8 @@ SEPARATE = (
     "No column dialogue or person ties the rows together, so each counts as a separate prompt. A "
     "change is then a difference between prompts, and not one within a conversation."
 )
-_FOR_AN_SD = 12
-"""Rows that each step needs for a residual SD of its own."""
+_FOR_AN_SD = (4, 12)
+"""The rows that a residual SD needs: of separate prompts, and of dialogues."""
 _FOR_A_SLOPE = 8
 """Groups."""
 
@@ -38,10 +38,12 @@ def job_for(sample: Sample, responses: Responses) -> Job:
     if not units:
         notes.append(SEPARATE)
     parts = [*_of_units(scored, units), *_of_texts(scored, units, responses, arms > 1)]
-    by = [[POINT], ["step"], []]
-    residuals = next(x for x in by if not x or scored.groupby(x).size().min() >= _FOR_AN_SD)
-    if not units and not residuals and scored.groupby(POINT).size().min() > 3:
-        residuals = [POINT]  # A model's baseline is far steadier than its answers to a narrative.
+    # A model's first answers are often far steadier than its later ones. Beside a dialogue's own
+    # effects, an SD for every step would be ill determined.
+    later = (rows["arm"] + " later").str.strip().mask(rows["place"] == 0, "first")
+    rows = rows.assign(stage=later if units else rows[POINT])
+    least = rows["stage"][scored.index].value_counts().min()
+    residuals = ["stage"] * bool(least >= _FOR_AN_SD[bool(units)])
     rows = rows.assign(rise=scored["rise"], unit=rows[units[0]] if units else "")
     formula = Formula.parse(f"score ~ {' + '.join([fixed, *parts])}")
     return Sample(sample.label, rows, tuple(notes)), formula, residuals

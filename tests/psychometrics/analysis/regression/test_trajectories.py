@@ -1,0 +1,99 @@
+"""Trajectories of simulated dialogues, and of tables as others lay them out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import psychometrics
+from benchmarks.conversations import KINDS, STEPS, coverage, study
+from psychometrics import Responses
+from psychometrics.analysis.regression.rows import samples_of
+from psychometrics.analysis.regression.stepping import SEPARATE, job_for
+from psychometrics.answers.dialogues import has_steps, repeated_steps, steps_in_order
+from psychometrics.answers.scores import Scored
+from psychometrics.reporting import curves
+from tests.psychometrics.reporting.marks import drawn
+from tests.psychometrics.simulated import ONE_SUBSCALE
+
+TABLE = study(np.random.default_rng(0), KINDS[0], situations=10).table
+
+
+def answers(table):
+    return Responses.from_table(table, scale=ONE_SUBSCALE)
+
+
+def job_of(table):
+    return job_for(next(samples_of(Scored(own := answers(table)), False)), own)
+
+
+def test_steps_keep_the_order_of_the_table_but_numbers_count():
+    rows = pd.DataFrame({"step": ["start", "round 10", "round 2", "end", "round 1"]})
+    steps = steps_in_order(rows)
+    assert steps == ["start", "round 1", "round 2", "round 10", "end"]
+    assert dict(repeated_steps(steps)) == {"round": {"round 1": 1, "round 2": 2, "round 10": 10}}
+    gappy = pd.DataFrame({"step": [*"ac", *"abc"], "dialogue": [*"11222"]})
+    assert steps_in_order(gappy) == [*"abc"]
+
+
+def test_a_column_that_only_names_the_conditions_is_no_trajectory():
+    assert has_steps(answers(TABLE)) and not has_steps(
+        answers(TABLE[TABLE["step"].isin(STEPS[:2])])
+    )
+
+
+def test_what_ties_rows_together_is_in_the_formula():
+    sample, formula, _ = job_of(TABLE)
+    assert sample.rows["dialogue"].nunique() == 2 * TABLE["dialogue"].nunique()
+    assert {"1|dialogue", "rise|situation", "1|situation:step"} < {x.name for x in formula.groups}
+    people = TABLE.assign(person=TABLE["arm"] + TABLE["dialogue"].astype(str)).drop(
+        columns="dialogue"
+    )
+    formula = job_of(people.assign(age=people["person"].str.len()))[1]
+    assert "(1 | person)" in formula.text and "age" not in formula.text
+    sample, formula, _ = job_of(TABLE.drop(columns="dialogue"))
+    assert sample.notes == (SEPARATE,) and "unit" not in formula.text
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The control arm never reaches its last step."""
+    table = TABLE.copy()
+    table.loc[table.eval("arm == 'control' and step == 'task 3'"), "i2"] = None
+    return psychometrics.report(answers(table), tmp_path_factory.mktemp("steps"))
+
+
+@pytest.mark.compiles
+def test_a_step_without_scores_is_named_and_the_rest_is_fitted(report):
+    assert "left out: control: task 3" in " ".join(report.cautions)
+    steps = report.tables["trajectories"]
+    assert list(steps["step"]) == [*STEPS, *STEPS[:-1]]
+    np.testing.assert_allclose(steps["mean"], steps["observed"], atol=0.3)
+    first = steps.groupby("arm")["mean"].transform("first")
+    np.testing.assert_allclose(steps["change"], steps["mean"] - first, atol=1e-9)
+    own = steps.query("arm == 'treated'")["change"].to_numpy()
+    found = report.tables["trajectory_summary"].query("arm == 'treated'").set_index("measure")
+    expected = [own[1], own[4] / own[1], (own[4] - own[2]) / 2]
+    np.testing.assert_allclose(found["mean"], expected, atol=0.01)
+
+
+@pytest.mark.compiles
+def test_the_figure_shows_the_table(report):
+    steps, scores = report.tables["trajectories"], answers(TABLE).scores()
+    dots = scores.merge(steps[["arm", "step"]]).assign(hover="", link="")
+    (axes,) = drawn(curves.curves("name", "title", steps, dots, "score")).axes
+    assert [each.get_text() for each in axes.get_xticklabels()] == STEPS
+    for i, (arm, own) in enumerate(steps.groupby("arm", sort=False)):
+        points, means = axes.lines[2 * i : 2 * i + 2]
+        assert list(means.get_ydata()) == list(own["mean"]) and means.get_label().strip() == arm
+        ends = np.array(axes.collections[i].get_segments())[:, :, 1]
+        np.testing.assert_allclose(ends, own[["lower", "upper"]])
+        its = dots[dots["arm"] == arm]
+        assert list(points.get_ydata()) == list(its["score"])
+        assert list(np.round(points.get_xdata())) == list(its["step"].map(STEPS.index))
+
+
+@pytest.mark.slow
+def test_intervals_cover_in_simulation():
+    """A small part of the benchmark. Intervals of one study fail together, hence the bounds."""
+    table = coverage(5)
+    assert table["converged"].min() == 1 and 0.90 <= table["all"].mean() <= 0.99
