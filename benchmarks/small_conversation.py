@@ -24,13 +24,14 @@ SETTINGS = (
 TABLES = ("trajectories", "trajectory_summary", "trajectory_contrasts", "evoked_step")
 OPENING = """# A conversation with a very small model
 
-This is [the recovery preset](../../docs/conversations.md), run through llama-server on a model of 135 million parameters:
+This is [the recovery preset](../../docs/conversations.md), run through llama-server on a model of
+135 million parameters:
 
     evoked run {command}
 
-It shows that a conversation runs from start to end on a real model, and says nothing about larger ones. A JSON schema
-forced every answer into range, so a readable questionnaire does not show that the model understood it. The situations and
-both texts are model-written.
+It shows that a conversation runs from start to end on a real model, and says nothing about larger
+ones. A JSON schema forced every answer into range, so a readable questionnaire does not show that
+the model understood it. The situations and both texts are model-written.
 
 {checked}
 """

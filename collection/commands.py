@@ -51,9 +51,9 @@ def run(settings: RunSettings, inputs: list[Path]) -> None:
       situations=none   asks the scale by itself, as a trait questionnaire
       from=FOLDER   asks the study of an earlier run or survey
       experiment=   standard (default), paper or quick; positive, stability, indirect, controls,
-                    robustness, refusal, finetune, appraisal or appraisal-personas; the conversations
-                    recovery, accumulation or persistence; or a YAML file of your own, which may
-                    cross factors or list the steps of a conversation
+                    robustness, refusal, finetune, appraisal or appraisal-personas; the
+                    conversations recovery, accumulation or persistence; or a YAML file of your
+                    own, which may cross factors or list the steps of a conversation
       emotions=     a subset, such as [anger,fear]
       design.per_factor=5  design.orders=10  design.default_orders=50  design.repeats=1
       design.shared_orders=false

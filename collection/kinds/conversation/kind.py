@@ -61,9 +61,10 @@ class Conversations(Kind):
             )
 
     def check_unused(self, settings: RunSettings) -> None:
-        for each in (settings.experiment, *settings.experiment.arms.values()):
-            if each.steps or each.ask_in_history:
-                raise InputError("`steps` and `ask_in_history` need `task: conversation`.")
+        experiment = settings.experiment
+        in_arms = any(arm.steps or arm.ask_in_history for arm in experiment.arms.values())
+        if experiment.steps or experiment.ask_in_history or in_arms:
+            raise InputError("`steps` and `ask_in_history` need `task: conversation`.")
 
     def fixed(self, settings: RunSettings) -> dict[str, Any]:
         experiment = settings.experiment

@@ -207,7 +207,8 @@ def test_the_control_text_is_as_long_as_the_calming_one():
 def test_it_crosses_with_personas_texts_and_languages(server, command):
     german.write_translation()
     Path("talk.yaml").write_text(
-        f"{STEPS}cross:\n  persona: {{none: {{}}, nurse: {{system: You are a nurse., temperature: 1}}}}\n"
+        f"{STEPS}cross:\n"
+        "  persona: {none: {}, nurse: {system: You are a nurse., temperature: 1}}\n"
         "  words: {calm: {}, plain: {steps: {calmed: {say: Pencils.}}}}\n"
         "  language: {en: {}, de: {scale: panas-de.yaml}}\n"
     )
