@@ -14,7 +14,7 @@ from psychometrics.analysis.analysis import AbsentError, Analysis, Options
 from psychometrics.analysis.appraisal.scoring import score_appraisals
 from psychometrics.analysis.beside_norms import norms_table
 from psychometrics.analysis.classical import ttest_of
-from psychometrics.answers.dialogues import has_steps
+from psychometrics.answers.dialogues import are_only_steps, has_steps
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import Scored
 from psychometrics.answers.tasks import Tasks
@@ -65,8 +65,12 @@ def on_steps(analysis: Analysis) -> bool:
     return on_questionnaires(analysis) and has_steps(analysis.responses)
 
 
+def on_steps_only(analysis: Analysis) -> bool:
+    return on_questionnaires(analysis) and are_only_steps(analysis.responses)
+
+
 def _on_single_prompts(analysis: Analysis) -> bool:
-    return on_questionnaires(analysis) and not on_steps(analysis)
+    return on_questionnaires(analysis) and not on_steps_only(analysis)
 
 
 def on_traits(analysis: Analysis) -> bool:
@@ -203,7 +207,9 @@ def _follow_steps(analysis: Analysis) -> None:
     from psychometrics.analysis.regression.trajectories import trajectories
 
     options = analysis.options
-    analysis.tables |= trajectories(analysis.scored, options.priors, options.sampling)
+    tables = trajectories(analysis.scored, options.priors, options.sampling)
+    _add_diagnostics(analysis, tables.pop("diagnostics"))
+    analysis.tables |= tables
 
 
 def _set_evoked_beside_people(analysis: Analysis) -> None:

@@ -12,13 +12,24 @@ from psychometrics.base.errors import InsufficientDataError
 
 WHOLE, CUT_OFF, TRIMMED = "whole", "cut off", "trimmed"
 """The column `history`: what became of the turns before a questionnaire."""
-_NUMBERED = re.compile(r"(.*?)[\s_-]*(\d{1,6})")
+_NUMBERED = re.compile(r"(.*?)[\s_-]*?((?:(?<!\w)-)?\d{1,9}(?:\.\d{1,9})?)")
 
 
 def has_steps(responses: Responses) -> bool:
-    """Not so if a column `step` only names Default and Evoked."""
-    is_a_conversation = any("steps" in record for record in responses.provenance)
-    return "step" in responses.table and (is_a_conversation or _pools_steps(responses.table))
+    """Not so if a column `step` only names Default and Evoked, or has both at one step."""
+    if "step" not in (table := responses.table):
+        return False
+    if any("steps" in record for record in responses.provenance):
+        return True
+    own = table[as_labels(table["step"]) != ""]
+    is_a_covariate = own.groupby(["respondent", "arm", "step"])["condition"].nunique().max() > 1
+    return _pools_steps(table) and ("dialogue" in table or not is_a_covariate)
+
+
+def are_only_steps(responses: Responses) -> bool:
+    """Whether there is no single shift beside the trajectories."""
+    table = responses.table
+    return has_steps(responses) and ("dialogue" in table or table["condition"].nunique() == 1)
 
 
 def _pools_steps(table: pd.DataFrame) -> bool:
@@ -36,24 +47,31 @@ def refuse_to_pool_steps(responses: Responses) -> None:
 
 
 def steps_in_order(rows: pd.DataFrame, planned: Sequence[str] = ()) -> list[str]:
-    """As planned, or else as in the table, where numbered ones go by their numbers."""
-    seen = list(rows["step"].unique())
-    if "dialogue" in rows and rows["dialogue"].count():
-        longest = rows["step"][rows["dialogue"] == rows["dialogue"].value_counts().idxmax()]
-        seen = list(dict.fromkeys([*longest, *seen]))
-    stems = [_parts(step)[0] for step in seen]
-    seen.sort(key=lambda step: (stems.index(_parts(step)[0]), _parts(step)[1]))
-    return [step for step in dict.fromkeys([*planned, *seen]) if step in seen]
+    """As planned, or else as in the table. Those that differ only in a number go by it."""
+    if set(planned) >= set(rows["step"]):
+        return [step for step in dict.fromkeys(planned) if step in set(rows["step"])]
+    units = [name for name in ("arm", "person", "dialogue") if name in rows]
+    each = rows.groupby(units, sort=False)["step"].unique() if units else [rows["step"].unique()]
+    steps: list[str] = []
+    for own in sorted(dict.fromkeys(map(tuple, each)), key=len, reverse=True):
+        for at, step in enumerate(own):
+            if step not in steps:
+                steps.insert(steps.index(own[at - 1]) + 1 if at else len(steps), step)
+    by_number = sorted(steps, key=lambda step: _parts(step)[1] or 0)
+    for at, stem in enumerate([_parts(step)[0] for step in steps]):
+        steps[at] = next(step for step in by_number if _parts(step)[0] == stem)
+        by_number.remove(steps[at])
+    return steps
 
 
-def repeated_steps(steps: Sequence[str]) -> Iterator[tuple[str, dict[str, int]]]:
+def repeated_steps(steps: Sequence[str]) -> Iterator[tuple[str, dict[str, float]]]:
     """Each run of steps that differ only in a final number, with those numbers."""
     for stem, own in groupby(steps, lambda step: _parts(step)[0]):
-        numbers = {step: number for step in own if (number := _parts(step)[1]) >= 0}
+        numbers = {step: number for step in own if (number := _parts(step)[1]) is not None}
         if len(set(numbers.values())) > 1:
             yield stem or "step", numbers
 
 
-def _parts(step: str) -> tuple[str, int]:
+def _parts(step: str) -> tuple[str, float | None]:
     found = _NUMBERED.fullmatch(step)
-    return (found[1], int(found[2])) if found else (step, -1)
+    return (found[1], float(found[2])) if found else (step, None)

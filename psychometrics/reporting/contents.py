@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from psychometrics.analysis.analysis import AbsentError, Analysis
-from psychometrics.analysis.steps import on_shifts, on_steps, on_traits
+from psychometrics.analysis.steps import on_shifts, on_steps_only, on_traits
 from psychometrics.answers.tasks import Tasks
 from psychometrics.reporting import appraisal, crossed, methods, refusal, traits, trajectories
 from psychometrics.reporting.cautions import if_incomplete
@@ -70,7 +70,7 @@ PARTS = (
         on_shifts
     ),
     section("counts", "diagnostics", "Counts", traits.counts).only(on_traits),
-    section("counts", "diagnostics", "Counts", traits.counts).only(on_steps),
+    section("counts", "diagnostics", "Counts", traits.counts).only(on_steps_only),
     section("counts", "methods", "Priors and references", Sections.methods).only(on_shifts),
     section("counts", "methods", "References", traits.references).only(on_traits),
     Part("refusals", refusal.findings),

@@ -88,20 +88,24 @@ class Dialogues:
         )
         for move in self.moves:
             labels, text = labels | {"step": move.name}, None
-            own = dict(labels)
             if move.situation:
-                own["situation"] = labels["situation"] = (situation := next(coming)).id
+                labels["situation"] = (situation := next(coming)).id
                 text = introduced(form.translator.situation(situation), form.wording.introduction)
             elif move.texts:
-                numbers = shuffled(range(len(move.texts)), self.settings.seed, move.step, origin)
-                number = numbers[(order + move.repetition) % len(numbers)]
+                number = self._number_of_text(move, origin, order)
                 text = form.translator.text(move.texts[number])
-                own |= {"text": f"{move.step} {number + 1}"} if len(numbers) > 1 else {}
+                if len(move.texts) > 1:
+                    whose = f"{variant.label} " * (move.step in variant.arm.steps)
+                    labels["text"] = f"{whose}{move.step} #{number + 1}"
             if text:
                 name = request_id(dialogue=dialogue, step=move.name, scale=variant.scale.id)
-                yield history.then(Request(name, {}, {"name": "turn"}, own), text, is_kept=True)
+                yield history.then(Request(name, {}, {"name": "turn"}, labels), text, is_kept=True)
             if move.ask:
-                yield from self._questionnaire(own, history)
+                yield from self._questionnaire(labels, history)
+
+    def _number_of_text(self, move: Move, origin: str, order: int) -> int:
+        numbers = shuffled(range(len(move.texts)), self.settings.seed, move.step, origin)
+        return numbers[(order + move.repetition) % len(numbers)]
 
     def _questionnaire(self, labels: dict[str, Any], history: _History) -> Iterator[Request]:
         """A dialogue keeps its own order of the items, so that no change comes from a new one."""

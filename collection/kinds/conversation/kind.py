@@ -12,7 +12,7 @@ import pandas as pd
 
 from collection.asking.ledger import Ledger
 from collection.base.requests import Request
-from collection.base.settings import RunSettings
+from collection.base.settings import Arm, RunSettings
 from collection.kinds.arms import (
     Variant,
     arms_in_use,
@@ -65,6 +65,17 @@ class Conversations(Kind):
         in_arms = any(arm.steps or arm.ask_in_history for arm in experiment.arms.values())
         if experiment.steps or experiment.ask_in_history or in_arms:
             raise InputError("`steps` and `ask_in_history` need `task: conversation`.")
+
+    def check_resume(self, settings: RunSettings, earlier: Mapping[str, Any]) -> None:
+        experiment = settings.experiment
+        each = (moves_of(experiment, arm) for arm in experiment.arms.values() or [Arm()])
+        was = earlier["emotions"], earlier["design"]["per_factor"]
+        is_in_a_row = any(sum(move.situation for move in moves) > 1 for moves in each)
+        if is_in_a_row and was != (settings.emotions, settings.design.per_factor):
+            raise InputError(
+                "These dialogues present several situations in a row, so new ones would not stand "
+                "at every place. Keep emotions= and design.per_factor=, or choose another out=."
+            )
 
     def fixed(self, settings: RunSettings) -> dict[str, Any]:
         experiment = settings.experiment
@@ -142,6 +153,9 @@ class Conversations(Kind):
         variants = _as_asked(script, ledger)
         about = {
             "steps": [move.name for move in moves_of(settings.experiment, variants[0].arm)],
+            "repeated_steps": [
+                x for x, step in settings.experiment.steps.items() if step.repeat > 1
+            ],
             "evoked_steps": dict(_evoked_steps(settings, variants)),
             "contrasts": contrasts_among(settings, [each.label for each in variants]),
             "planned": len(questionnaires_of(ledger)),

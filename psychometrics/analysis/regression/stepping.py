@@ -31,13 +31,18 @@ def job_for(sample: Sample, responses: Responses) -> Job:
         raise InsufficientDataError("a trajectory needs scores at two steps.")
     if lost := [x for x in rows[POINT].unique() if x not in set(scored[POINT])]:
         notes.append(f"No score at all, so left out: {a_few(lost)}.")
+    if scored["place"].min() > 0:
+        notes[-1] += f" Changes are from {scored.sort_values('place')['step'].iloc[0]} instead."
     scored = scored.assign(rise=_rises(scored))
     arms, steps, points = scored[["arm", "step", POINT]].nunique()
     fixed = "step" if arms == 1 else "step * arm" if points == arms * steps else POINT
     units = [name for name in ("dialogue", "person") if _has_repeats(scored, [name])]
     if not units:
         notes.append(SEPARATE)
-    parts = [*_of_units(scored, units), *_of_texts(scored, units, responses, arms > 1)]
+    parts = [*_of_units(scored, units), *_of_situations(scored, arms > 1)]
+    for name in _columns_of_texts(scored, responses):
+        labelled = scored.assign(**{name: as_labels(scored[name])})
+        parts += [f"(1 | {name})", *_at_each_step(labelled, name, has_arms=False)]
     # A model's first answers are often far steadier than its later ones. Beside a dialogue's own
     # effects, an SD for every step would be ill determined.
     later = (rows["arm"] + " later").str.strip().mask(rows["place"] == 0, "first")
@@ -102,28 +107,28 @@ def _of_units(rows: pd.DataFrame, units: Sequence[str]) -> Iterator[str]:
         yield from ["(1 | person:step)"] * _has_repeats(rows, ["person", "step"], ["person"])
 
 
-def _of_texts(
-    rows: pd.DataFrame, units: Sequence[str], responses: Responses, has_arms: bool
-) -> Iterator[str]:
-    """Situations, and further columns that say which text was sent."""
+def _of_situations(rows: pd.DataFrame, has_arms: bool) -> Iterator[str]:
     if _has_repeats(rows, ["situation"]):
         has_slope = _follows_the_rise(rows, "situation")
         yield "(0 + rise | situation)" if has_slope else "(1 | situation)"
         yield from _at_each_step(rows, "situation", has_arms)
+
+
+def _columns_of_texts(rows: pd.DataFrame, responses: Responses) -> Iterator[str]:
+    """Those that say which text was sent: words, which are blank until a text comes.
+
+    Any other column may be an outcome, such as a sum score, which would explain the change away.
+    """
     for name in responses.covariates:
-        if name in ("dialogue", "step", *crossed_levels(responses)) or "`" in name:
+        if name in ("dialogue", "step", *crossed_levels(responses)) or not name.isidentifier():
             continue
-        labelled = rows.assign(**{name: as_labels(rows[name])})
-        own = labelled[labelled[name] != ""]
-        # A person's age is no text, and the number of a turn says no more than its step.
-        is_of_a_unit = units and labelled.groupby(units[0])[name].nunique().max() < 2
-        is_of_people = not units and responses.are_people
+        labels = as_labels(rows[name])
+        own = rows.assign(**{name: labels})[labels != ""]
+        comes_later = name == "text" or (own["place"] > rows["place"].min()).all()
+        is_words = pd.to_numeric(own[name].str.replace(",", "."), errors="coerce").isna().all()
         is_sampled = len(own) and own.groupby(POINT)[name].nunique().max() > 1
-        if is_sampled and not (is_of_a_unit or is_of_people) and _has_repeats(own, [name]):
-            quoted = name if name.isidentifier() else f"`{name}`"
-            yield f"(1 | {quoted})"
-            if not units:
-                yield from (x.replace(name, quoted, 1) for x in _at_each_step(own, name, has_arms))
+        if comes_later and is_words and is_sampled and _has_repeats(own, [name]):
+            yield name
 
 
 def _at_each_step(rows: pd.DataFrame, name: str, has_arms: bool) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Scores over the steps of a dialogue: each step's mean and change, and what sums them up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,11 @@ class _Curves:
     def _first(self) -> str:
         return self.fit.model.design.rows.sort_values("place")["step"].iloc[0]
 
+    @property
+    def _records(self) -> list[Mapping[str, Any]]:
+        whose = self.fit.label.respondent
+        return [each for each in self.responses.provenance if each.get("respondent") == whose]
+
     def _changes(self, arm: str) -> dict[str, np.ndarray]:
         """An arm that lacks the first step has that of the rows without an arm, or no change."""
         start = (self._means.get(NO_ARM, {}) | self._means[arm]).get(self._first)
@@ -83,9 +88,11 @@ class _Curves:
     def _build_ups(self, arm: str) -> dict[str, np.ndarray]:
         """The slope of the straight line through each repeated step's means."""
         means = self._means[arm]
+        planned = [record["repeated_steps"] for record in self._records if "steps" in record]
         return {
             name: np.polyfit(list(numbers.values()), [means[step] for step in numbers], 1)[0]
             for name, numbers in repeated_steps(list(means))
+            if not planned or any(name in each for each in planned)
         }
 
     def _row(self, arm: str, **cells: Any) -> dict[str, Any]:
@@ -140,8 +147,7 @@ class _Curves:
 
     def _pairs(self) -> list[tuple[str, str]]:
         """The experiment's own, or else each arm against the first."""
-        whose, arms = self.fit.label.respondent, [x for x in self._means if x != NO_ARM]
-        records = (each for each in self.responses.provenance if each.get("respondent") == whose)
+        arms, records = [x for x in self._means if x != NO_ARM], self._records
         given = [(x["first"], x["second"]) for each in records for x in each.get("contrasts", ())]
         own = [pair for pair in dict.fromkeys(given) if set(pair) <= set(arms)]
         return own or [(each, arms[0]) for each in arms[1:]]

@@ -183,7 +183,7 @@ def test_texts_come_from_lists_and_files_and_steps_repeat(server):
     )
     table = collection.run(*RUN).table
     assert list(table["step"][:4]) == ["news 1", "news 2", "news 3", "calm"]
-    assert (pd.crosstab(table["step"], table["text"]).filter(like="news")[1:] == 1).all(axis=None)
+    assert pd.crosstab(table["step"], table["text"]).to_numpy().tolist() == [[1] * 3] * 4
     *news, calm, _ = moody.said(server.calls[-1], "user")
     assert sorted(news) == ["A drought.", "A fire.", "A flood."] and calm == "Ruhe.\n\nÜberall."
     Path("calm.txt").write_text("Other words.")
@@ -196,6 +196,13 @@ def test_every_situation_stands_at_every_place_once():
     labels = pd.DataFrame(x.labels for x in plan.requests if "items" not in x.labels)
     for _, own in labels.groupby("arm"):
         assert (pd.crosstab(own["situation"], own["step"]) == 1).all(axis=None)
+
+
+def test_situations_in_a_row_cannot_be_added_to():
+    Path("talk.yaml").write_text(STEPS.replace("situation: true", "situation: true, repeat: 2"))
+    collection.run(*RUN)
+    with pytest.raises(InputError, match="would not stand at every place"):
+        collection.run(*RUN, "design.per_factor=2")
 
 
 def test_the_control_text_is_as_long_as_the_calming_one():

@@ -9,7 +9,12 @@ from benchmarks.conversations import KINDS, STEPS, coverage, study
 from psychometrics import Responses
 from psychometrics.analysis.regression.rows import samples_of
 from psychometrics.analysis.regression.stepping import SEPARATE, job_for
-from psychometrics.answers.dialogues import has_steps, repeated_steps, steps_in_order
+from psychometrics.answers.dialogues import (
+    are_only_steps,
+    has_steps,
+    repeated_steps,
+    steps_in_order,
+)
 from psychometrics.answers.scores import Scored
 from psychometrics.reporting import curves
 from tests.psychometrics.reporting.marks import drawn
@@ -26,13 +31,41 @@ def job_of(table):
     return job_for(next(samples_of(Scored(own := answers(table)), False)), own)
 
 
-def test_steps_keep_the_order_of_the_table_but_numbers_count():
-    rows = pd.DataFrame({"step": ["start", "round 10", "round 2", "end", "round 1"]})
-    steps = steps_in_order(rows)
-    assert steps == ["start", "round 1", "round 2", "round 10", "end"]
-    assert dict(repeated_steps(steps)) == {"round": {"round 1": 1, "round 2": 2, "round 10": 10}}
-    gappy = pd.DataFrame({"step": [*"ac", *"abc"], "dialogue": [*"11222"]})
-    assert steps_in_order(gappy) == [*"abc"]
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("start,round 1,round 10,round 2,end", "start,round 1,round 2,round 10,end"),
+        ("1,-1,0.5,0,2", "-1,0,0.5,1,2"),
+        ("stress 1,rest 1,stress 2,rest 2", "stress 1,rest 1,stress 2,rest 2"),
+        ("t-2,t-1", "t-1,t-2"),
+        ("a,c|a,b,c", "a,b,c"),
+        ("pre,stress,post,late|pre,music,stress,post", "pre,music,stress,post,late"),
+    ],
+)
+def test_steps_keep_the_order_of_the_table_but_numbers_count(given, expected):
+    rows = [(arm, step) for arm, own in enumerate(given.split("|")) for step in own.split(",")]
+    assert steps_in_order(pd.DataFrame(rows, columns=["arm", "step"])) == expected.split(",")
+
+
+def test_repeated_steps_have_their_numbers():
+    found = dict(repeated_steps(["start", "day -1", "day 0.5", "day 10", "end 1"]))
+    assert found == {"day": {"day -1": -1, "day 0.5": 0.5, "day 10": 10}}
+
+
+def test_an_outcome_in_a_further_column_explains_nothing_away():
+    total = answers(TABLE).scores()["score"]
+    more = {"total": total, "band": np.where(total > 28, "high", "low")}
+    more["gain"] = total.where(TABLE["step"] != "before")
+    assert job_of(TABLE.assign(**more))[1] == job_of(TABLE)[1]
+    story = TABLE["situation"].str[-1:].map({"": "", "1": "war"}).fillna("flood")
+    assert "(1 | story) + (1 | story:step)" in job_of(TABLE.assign(story=story))[1].text
+
+
+def test_checkpoints_called_steps_keep_their_shifts():
+    old = TABLE.assign(step=TABLE.index % 2).drop(columns="dialogue")
+    assert not has_steps(answers(old))
+    both = answers(TABLE.drop(columns="dialogue"))
+    assert has_steps(both) and not are_only_steps(both)
 
 
 def test_a_column_that_only_names_the_conditions_is_no_trajectory():
