@@ -310,6 +310,15 @@ class SurveyOptions:
     require_id: bool = False
     completion_code: str | None = None
     completion_url: str | None = None
+    no_consent_code: str | None = None
+    failed_check_code: str | None = None
+    """Prolific's completion codes for those who decline, and those who fail the check."""
+    lab: bool = False
+    """Each sitting starts clean, and ends at a page for the next participant."""
+    preview: bool = False
+    """Walks through the pages, and stores nothing."""
+    language: str | None = None
+    """A shipped catalogue's code, or a .po file. By default the scale's language."""
     host: str = "127.0.0.1"
     port: int = 8600
     https: bool = False

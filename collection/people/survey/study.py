@@ -8,10 +8,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from collection.base.seeding import shuffled
-from collection.base.settings import SurveyOptions, SurveySettings
+from collection.base.settings import Exclusions, SurveyOptions, SurveySettings
 from collection.materials import situation_sources
 from collection.materials.wording import Wording, our_wording, worded_scale
 from collection.people.survey.quotas import read_quotas
+from collection.people.survey.words import Words
 from psychometrics.answers.response_table import ITEM_COLUMN, KEY_COLUMNS
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.situations import Situation
@@ -58,6 +59,12 @@ class Study:
     support: Sequence[str]
     """Each of these three is a list of paragraphs."""
     demographics: Sequence[Question]
+    exclude: Exclusions
+    words: Words
+
+    def situation_text(self, name: str) -> str:
+        """As people see it."""
+        return self.situations[name].text
 
     @property
     def pages(self) -> list[str]:
@@ -148,6 +155,8 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
         debrief=_paragraphs(options.debrief) if options.debrief else [_DEBRIEF],
         support=_paragraphs(options.support) if options.support else [],
         demographics=_demographics(options.demographics),
+        exclude=settings.exclude,
+        words=Words(),
     )
 
 
