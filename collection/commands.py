@@ -169,6 +169,10 @@ def survey(settings: SurveySettings, inputs: list[Path]) -> None:
       survey.quotas=FILE     or a number for each, such as the allocation.csv of evoked design
       survey.release_minutes=30   idle time before a place goes to someone else
       survey.completion_code=     Prolific's; or survey.completion_url= for another address
+      survey.no_consent_code=  survey.failed_check_code=   Prolific's further codes
+      survey.lab=false       true for a shared computer: each sitting starts clean
+      survey.preview=false   true walks through the pages, and stores nothing
+      survey.language=       en, de, es, zh or your own .po file; by default the scale's
       survey.require_id=false     true admits only links with PROLIFIC_PID= or id=
       survey.allow_sensitive=false  survey.support=FILE   both are needed for BDI
       survey.host=127.0.0.1  survey.port=8600  survey.https=false

@@ -13,9 +13,11 @@ from psychometrics.answers.response_table import KEY_COLUMNS, checked_table, ite
 from psychometrics.answers.run_folders import tally, write_with_record
 from psychometrics.answers.situations import Situation
 from psychometrics.base.errors import InputError, did_you_mean
-from psychometrics.scales import Scale, load_scale
+from psychometrics.scales import Scale, builtin_scales, is_builtin, load_scale
 
 FORMAT_VERSION = 1
+OWN_SCALE = "own_scale"
+"""A column of responses.csv, for rows whose scale has the id of a built-in one but is not that."""
 _MOST_GROUPS = 50
 _NOT_SET_IN_DEFAULT = ("emotion", "factor", "situation", "arm")
 _NOT_COVARIATES = (
@@ -209,6 +211,9 @@ class Responses:
         }
         path = Path(folder) / "responses.csv"
         whole = self.table.astype(dict.fromkeys(item_columns(self.table), "Int64"))
+        ours = builtin_scales()
+        if own := [x for x, scale in self.scales.items() if x in ours and not is_builtin(scale)]:
+            whole = whole.assign(**{OWN_SCALE: whole["scale"].isin(own).map({True: "yes"})})
         write_with_record(whole, path, study)
         return path
 

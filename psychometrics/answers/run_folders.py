@@ -10,7 +10,7 @@ import re
 import shlex
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -80,6 +80,18 @@ def with_the_way_to_rewrite(path: Path) -> Iterator[None]:
 def provenance_beside(table: Path) -> Mapping[str, Any]:
     """How its run was collected. Empty if the record is missing or damaged."""
     return next(iter(_record(table).get("provenance", ())), {})
+
+
+def scales_in_store(folder: Path) -> list[dict[str, Any]]:
+    """Those that a run asked, as it recorded them. None if that cannot be read."""
+    address = f"{(folder / RUN_STORE).resolve().as_uri()}?mode=ro"
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as connection:
+        for (study,) in connection.execute("SELECT value FROM records WHERE name = 'study'"):
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                main = json.loads(study)
+                others = filter(None, main.get("scales_by_arm", {}).values())
+                return [each["scale"] for each in (main, *others)]
+    return []
 
 
 def store_state(folder: Path) -> StoreState:

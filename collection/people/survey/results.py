@@ -1,6 +1,5 @@
 """A survey's store as responses.csv, with who was left out and, apart, who is to be paid."""
 
-import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -10,18 +9,18 @@ import pandas as pd
 from collection.base.settings import SurveySettings
 from collection.people import exclusions
 from collection.people.exclusions import Sample
+from collection.people.survey.paying import write_lists
 from collection.people.survey.store import BEGUN, FAILED, WITHDRAWN, Person
 from collection.people.survey.study import Study
 from psychometrics.answers.responses import Responses
 from psychometrics.base.errors import EvokedError
-from psychometrics.base.files import write_table
 
-_FILES = ("responses.csv", "recruitment.csv", "exclusions.csv", "study.json")
+_FILES = ("responses.csv", "recruitment.csv", "approve.txt", "exclusions.csv", "study.json")
 _DRAFTS = ".writing"
 # study.json is shared, so it gets no path, address or code with which to claim payment.
 _SHARED_OPTIONS = (
     *("title", "instruction", "attention_check", "allow_skipping", "quota", "release_minutes"),
-    "require_id",
+    *("require_id", "lab"),
 )
 
 
@@ -81,11 +80,7 @@ def _write(study: Study, people: list[Person], settings: SurveySettings, out: Pa
             provenance=[record | {"survey": options, "exclude": asdict(settings.exclude)}],
         )
     sample.write(responses, out)
-    recruits = [
-        (f"p{each.number}", _as_text(each.recruit), each.state) for each in people if each.recruit
-    ]
-    write_table(pd.DataFrame(recruits, columns=["person", "id", "state"]), out / "recruitment.csv")
-    (out / "recruitment.csv").chmod(0o600)
+    write_lists(people, out)
     return sample
 
 
@@ -112,8 +107,3 @@ def _row(study: Study, person: Person, page: str) -> dict[str, object]:
     shown = " ".join(name.removeprefix("i") for name in items)
     about = person.pages["about"][0] if "about" in person.pages else {}
     return row | {"shown": shown, **items, "seconds": seconds, **about}
-
-
-def _as_text(recruit: str) -> str:
-    """An id comes from a visitor's link, and this file is opened in spreadsheets."""
-    return re.sub(r"^(?=[=+@-])", "'", recruit)

@@ -4,8 +4,10 @@ import logging
 import select
 import signal
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from collection.asking.database import only_process_in
 from collection.base.settings import SurveySettings
@@ -24,6 +26,9 @@ _MOST_CONNECTIONS = 900 if hasattr(select, "poll") else 500
 
 def run_survey(settings: SurveySettings) -> None:
     study = make_study(settings)
+    if study.options.preview:
+        _preview(study)
+        return
     out = Path(settings.out or f"outputs/survey_{study.scale.id}").expanduser()
     if not (out / FILE_NAME).exists() and ((out / "responses.csv").exists() or not settings.serve):
         raise InputError(f"{out} holds no survey, and may hold other work. Choose another out=.")
@@ -36,9 +41,18 @@ def run_survey(settings: SurveySettings) -> None:
             )
         files = _Files(study, store, settings, out)
         if settings.serve:
-            _serve(study, store, files)
-        print(files.write())
-        say(f"The survey's files are in {out}.")
+            with files.kept_current():
+                _serve(study, store, files.try_to_write)
+        counts = files.write()
+        with suppress(OSError):  # The terminal may have been closed.
+            print(counts)
+            say(f"The survey's files are in {out}.")
+
+
+def _preview(study: Study) -> None:
+    with TemporaryDirectory() as folder, open_survey(study, Path(folder)) as store:
+        say("This is a preview. Nothing that is entered is kept.")
+        _serve(study, store, lambda: True)
 
 
 class _Files:
@@ -63,13 +77,23 @@ class _Files:
             return False
         return True
 
+    @contextmanager
+    def kept_current(self) -> Iterator[None]:
+        stopped = threading.Event()
+        (writer := threading.Thread(target=self.keep_current, args=[stopped])).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            writer.join()
+
     def keep_current(self, stopped: threading.Event) -> None:
         while not stopped.wait(_SECONDS_BETWEEN_WRITES):
             if self._written_at != self._store.changes:
                 self.try_to_write()
 
 
-def _serve(study: Study, store: SurveyStore, files: _Files) -> None:
+def _serve(study: Study, store: SurveyStore, after_withdrawal: Callable[[], object]) -> None:
     try:
         import waitress
 
@@ -81,7 +105,7 @@ def _serve(study: Study, store: SurveyStore, files: _Files) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # A short queue is no news.
     try:
         server = waitress.create_server(
-            make_app(study, store, after_withdrawal=files.try_to_write),
+            make_app(study, store, after_withdrawal),
             **{"host": options.host, "port": options.port, "ident": "survey"},
             **{"max_request_body_size": MAX_REQUEST_BYTES, "max_request_header_size": 32_000},
             # Every page waits for the one store, so more threads would only contend.
@@ -99,14 +123,23 @@ def _serve(study: Study, store: SurveyStore, files: _Files) -> None:
         f"{count_of_people(sum(study.quotas.values()))}. Ctrl-C stops it.\n"
         f"Survey:   {address}/\nProgress: {address}/progress?token={store.progress_token}"
     )
-    with suppress(ValueError):  # Only the main thread may.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    stopped = threading.Event()
-    writer = threading.Thread(target=files.keep_current, args=[stopped])
-    writer.start()
+    _stop_at_signals()
     try:
         server.run()  # It returns on Ctrl-C.
     finally:
-        stopped.set()
-        writer.join()
         server.close()
+
+
+def _stop_at_signals() -> None:
+    """As at Ctrl-C. Under nohup, a closed terminal is meant to stop nothing."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [each for each in stops if signal.getsignal(each) != signal.SIG_IGN]
+
+    def stop(*_: object) -> None:
+        for each in stops:  # A terminal and its shell each send one, and the files must be written.
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for each in stops:
+        with suppress(ValueError):  # Only the main thread may.
+            signal.signal(each, stop)
