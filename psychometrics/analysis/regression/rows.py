@@ -25,6 +25,7 @@ class Sample(NamedTuple):
     label: Label
     rows: pd.DataFrame
     notes: tuple[str, ...] = ()
+    least_sd: float = 0.0
 
 
 Job = tuple[Sample, Formula, Sequence[str]]
@@ -160,7 +161,8 @@ def design_of(
         for name in shared.keys() & formula.predictors
         if (own := _shared_among(rows, shared[name], name))
     }
-    design = Design(formula, rows.reset_index(drop=True), residuals, only_evoked, shared)
+    rows = rows.reset_index(drop=True)
+    design = Design(formula, rows, residuals, only_evoked, shared, sample.least_sd)
     return design, [*notes, *omitted]
 
 

@@ -51,7 +51,22 @@ def job_for(sample: Sample, responses: Responses) -> Job:
     residuals = ["stage"] * bool(least >= _FOR_AN_SD[bool(units)])
     rows = rows.assign(rise=scored["rise"], unit=rows[units[0]] if units else "")
     formula = Formula.parse(f"score ~ {' + '.join([fixed, *parts])}")
-    return Sample(sample.label, rows, tuple(notes)), formula, residuals
+    least_sd = _least_sd(rows.loc[scored.index]) if units and residuals else 0
+    return Sample(sample.label, rows, tuple(notes), least_sd), formula, residuals
+
+
+def _least_sd(rows: pd.DataFrame) -> float:
+    """Half that of the steadiest arm's later steps, as far as the first step's scores allow it.
+
+    A dialogue's level can take up all the noise of its first step, and sampling then stalls.
+    """
+    apart = rows["score"] - rows.groupby(POINT)["score"].transform("mean")
+    is_first = rows["place"] == rows["place"].min()
+    later = apart[~is_first].groupby([rows["stage"], rows["unit"]]).var()
+    return (
+        float(np.nanmin([later.groupby(level=0).mean().min() / 4, apart[is_first].var() / 2]))
+        ** 0.5
+    )
 
 
 def _labelled(rows: pd.DataFrame) -> pd.DataFrame:

@@ -56,6 +56,8 @@ class Design:
     """Columns that Default rows lack, such as `emotion`. There they take their first level."""
     shared_defaults: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By column, each level that has no Default of its own, and the earlier one that it uses."""
+    least_sd: float = 0.0
+    """No residual SD is below it."""
 
     @cached_property
     def cell(self) -> np.ndarray:

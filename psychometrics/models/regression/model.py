@@ -45,7 +45,7 @@ class RegressionModel(Model):
         )
         low, high = scale.bounds(label.subscale)
         self.range, self.centre = high - low, (low + high) / 2 * (self.formula.outcome == "score")
-        self.rounding = scale.step(label.subscale) ** 2 / 12
+        self.rounding = max(scale.step(label.subscale) ** 2 / 12, design.least_sd**2)
         self.outcome = design.rows[self.formula.outcome].to_numpy(float)
         self.blocks, self.margins = design.blocks, Margins(design)
         self.fixed = design.fixed
