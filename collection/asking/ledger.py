@@ -43,8 +43,8 @@ class Ledger:
         }
         if not filled:
             return self
-        store.save_plan(requests := [filled.get(each.id, each) for each in self.requests])
-        return replace(self, requests=requests)
+        store.reword(filled.values())
+        return replace(self, requests=[filled.get(each.id, each) for each in self.requests])
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import cache
@@ -83,6 +83,14 @@ class Store:
             connection.execute("UPDATE requests SET position = NULL")
             connection.executemany("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             self._write_records(records)
+
+    def reword(self, requests: Iterable[Request]) -> None:
+        """Give planned requests another prompt and other needs."""
+        with self._connection as connection:
+            connection.executemany(
+                "UPDATE requests SET prompt = ?, needs = ? WHERE id = ?",
+                ((json.dumps(each.prompt), json.dumps(each.needs), each.id) for each in requests),
+            )
 
     def _write_records(self, records: dict[str, Any]) -> None:
         rows = [(name, json.dumps(value)) for name, value in records.items()]
