@@ -295,7 +295,8 @@ class SurveyOptions:
     debrief: str | None = None
     support: str | None = None
     """These three are text files."""
-    title: str = "A study of feelings"
+    title: str | None = None
+    """By default a general one, in the survey's language."""
     instruction: str | None = None
     demographics: str | None = None
     """`true` for the usual questions, or a YAML file of your own."""

@@ -62,6 +62,10 @@ class Study:
     exclude: Exclusions
     words: Words
 
+    @property
+    def title(self) -> str:
+        return self.options.title or self.words.translations.gettext("A study of feelings")
+
     def situation_text(self, name: str) -> str:
         """As people see it."""
         return self.situations[name].text
