@@ -21,7 +21,7 @@ from psychometrics.base.yaml_files import (
 from psychometrics.scales.norms import norms_of
 from psychometrics.scales.psychobench import definition_of, entry_named
 from psychometrics.scales.scale import Scale
-from psychometrics.scales.translations import definition_in
+from psychometrics.scales.translations import definition_in, sensitive_in
 
 _DEFINITIONS = Path(__file__).parent / "definitions"
 MAX_ITEMS = 1000
@@ -167,6 +167,7 @@ def _checked(definition: Any, default_id: str) -> Scale:
         scoring=_scoring(given.get("scoring", "sum")),
         norms={},  # They are checked against the finished scale.
         framing=_framing(given.get("framing")),
+        sensitive=sensitive_in(given),
         **texts,
     )
     return replace(scale, norms=norms_of(given.get("norms"), scale, _subscale_id))

@@ -62,6 +62,8 @@ class Scale:
     framing: Mapping[str, str] = field(default_factory=dict, compare=False)
     """A benchmark's own words around the instruction: `system`, and for written replies its
     ending `system_layout` and the instruction's ending `layout`."""
+    sensitive: bool | None = field(default=None, compare=False, repr=False)
+    """Whether it asks about suicide or self-harm, if its file or its original's says."""
 
     @property
     def columns(self) -> list[str]:
@@ -132,13 +134,16 @@ class Scale:
         return all(getattr(self, name) == getattr(other, name) for name in key)
 
     def to_dict(self) -> dict[str, Any]:
-        """Without the facets that we ship, so that a stored scale does not depend on them."""
-        from psychometrics.scales.likeness import shipped_facets  # It imports this module.
+        """Without the facets and `sensitive` that we ship, so that no record depends on them."""
+        from psychometrics.scales.likeness import shipped_facets  # These import this module.
+        from psychometrics.scales.loading import builtin_scales
 
         unset = {"caveat": not self.caveat, "facets": self.facets in ({}, shipped_facets(self))}
         unset |= {name: not getattr(self, name) for name in ("translates", "language", "words")}
         unset |= {"scoring": self.scoring == "sum", "norms": not self.norms}
+        ours = builtin_scales().get(self.translates or self.id)
         unset |= {"framing": not self.framing}
+        unset |= {"sensitive": self.sensitive in (None, ours.sensitive if ours else None)}
         return {name: value for name, value in asdict(self).items() if not unset.get(name)}
 
 

@@ -22,7 +22,7 @@ from psychometrics.scales.scale import Scale
 UNTRANSLATED = "untranslated"
 """In `Scale.words`, the parts that a translation lacks, and has in the original's words."""
 _SCORING = ("low", "high", "n_items", "subscales", "reverse", "multiplier", "scoring")
-_DEFAULTS = ("facets", "opposites", "emotion", "citation", "terms", "caveat")
+_DEFAULTS = ("facets", "opposites", "emotion", "citation", "terms", "caveat", "sensitive")
 
 
 def original_id(scale: Scale) -> str:
@@ -50,6 +50,14 @@ def language_of(scale: Scale) -> str:
     """Without its region. A scale that names none is taken to be in English."""
     language = re.split(r"[-_ ]", scale.language.lower())[0]
     return "en" if language in ("", "eng", "english") else language
+
+
+def sensitive_in(given: dict[str, Any]) -> bool | None:
+    if (value := given.get("sensitive")) in (None, ""):
+        return None
+    if (answer := str(value).strip().lower()) not in ("true", "yes", "false", "no"):
+        raise InputError(f"sensitive must be true or false, not {value!r}.")
+    return answer in ("true", "yes")
 
 
 def definition_in(path: Path, load: Callable[[str], Scale]) -> Any:
@@ -103,6 +111,13 @@ def _located(source: str, folder: Path) -> str:
 
 
 def _inheriting(given: dict[str, Any], original: Scale, stem: str) -> dict[str, Any]:
+    from psychometrics.scales.sensitivity import is_sensitive  # It imports this module.
+
+    if sensitive_in(given) is False and is_sensitive(original):
+        raise InputError(
+            f"{original.name} asks about suicide or self-harm, and so does its translation. "
+            "Write `sensitive: true`."
+        )
     if not (language := as_text(given.get("language", ""), "language")):
         raise InputError("a translation needs its language, as in `language: de`.")
     if as_text(given.get("id", ""), "id").lower() == original.id:

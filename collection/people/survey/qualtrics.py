@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +11,9 @@ import pandas as pd
 import yaml
 
 from collection.materials.wording import about_brackets
-from collection.people.survey.study import Question, Study
+from collection.people.survey.demographics import NO_ANSWER, Question
+from collection.people.survey.study import Study
+from collection.people.survey.words import N_
 from psychometrics.base.errors import InputError
 from psychometrics.base.files import replacing
 
@@ -21,10 +24,16 @@ Import survey.txt in Qualtrics. The format cannot hold the rest, so set it there
   3. Force responses, and end the survey for those who do not consent.
   4. For Prolific, redirect at the end to your completion address.
 Then: evoked import RESULTS.csv mapping={mapping}"""
-_AGREE, _DECLINE = "I agree to take part", "I do not agree"
+_AGREE, _DECLINE = N_("I agree to take part"), N_("I do not agree")
+_OUR_TAGS = re.compile(r"consent|debrief|(default|evoked)(_\d+)?|s\d{3,}")
 
 
 def export_qualtrics(study: Study, folder: Path) -> Iterator[Path]:
+    if taken := [each.name for each in study.demographics if _OUR_TAGS.fullmatch(each.name)]:
+        raise InputError(
+            f"{study.options.demographics}: {taken[0]!r} is a column of ours in Qualtrics' "
+            "results. Give the question another name."
+        )
     situations = pd.DataFrame(map(asdict, study.situations.values()))
     files = {
         "survey.txt": "\n".join(_survey(study)) + "\n",
@@ -56,17 +65,25 @@ def _mapping(study: Study) -> dict[str, object]:
         **{"situations": "situations.csv", "situation_columns": _tags(study)},
         **{"keep": [each.name for each in study.demographics], "missing": [-99]},
         "answers": {label: int(n) for n, label in _shared_options(study).items() if label != n},
-        "keep_labels": {each.name: _coded(*each.options.values()) for each in study.demographics},
-        "consent": {"consent": ["1", _AGREE]},
+        "keep_labels": {each.name: _stored_values(each) for each in study.demographics},
+        "consent": {"consent": ["1", study.words.gettext(_AGREE)]},
         "exclude": {"checks": checks},
     }
 
 
+def _stored_values(question: Question) -> dict[int | str, str]:
+    """By code, and by any label that is translated: the same values in every language."""
+    values = {label: value or NO_ANSWER for value, label in question.options.items()}
+    stored: dict[int | str, str] = {code: values[each] for code, each in _coded(*values).items()}
+    return stored | {label: value for label, value in values.items() if label != value}
+
+
 def _survey(study: Study) -> Iterator[str]:
+    _ = study.words.gettext
     yield "[[AdvancedFormat]]"
     yield from (f"[[ED:{name}]]" for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID"))
     yield "\n[[Block:Consent]]"
-    yield from _choice("consent", [*study.consent, *study.support], _coded(_AGREE, _DECLINE))
+    yield from _choice("consent", [*study.consent, *study.support], _coded(_(_AGREE), _(_DECLINE)))
     if study.demographics:
         yield "\n[[Block:About you]]"
     for each in study.demographics:
@@ -75,12 +92,12 @@ def _survey(study: Study) -> Iterator[str]:
     yield from _matrix(study, "default", [study.instruction])
     yield "\n[[Block:Situations]]"
     for tag, name in _tags(study).items():
-        request = "Take a moment to imagine that you are the protagonist in this situation."
+        request = _("Take a moment to imagine that you are the protagonist in this situation.")
         yield from _choice(
-            tag, [request, study.situations[name].text], _coded("I have imagined it")
+            tag, [request, study.situation_text(name)], _coded(_("I have imagined it"))
         )
     yield "\n[[Block:Evoked]]"
-    yield from _matrix(study, "evoked", ["Keep imagining that situation.", study.instruction])
+    yield from _matrix(study, "evoked", [_("Keep imagining that situation."), study.instruction])
     yield from ("\n[[Block:Debrief]]", "[[Question:DB]]", "[[ID:debrief]]")
     yield _text(*study.debrief, *study.support)
 

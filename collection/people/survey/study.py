@@ -1,48 +1,38 @@
 """What people are shown: the researcher's texts, the scale and the situations."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 from collection.base.seeding import shuffled
 from collection.base.settings import Exclusions, SurveyOptions, SurveySettings
 from collection.materials import situation_sources
+from collection.materials.translated import Translator
 from collection.materials.wording import Wording, our_wording, worded_scale
+from collection.people.survey import fitness
+from collection.people.survey.demographics import Question, columns_for, demographic_questions
+from collection.people.survey.paragraphs import read_paragraphs
 from collection.people.survey.quotas import read_quotas
-from collection.people.survey.words import Words
-from psychometrics.answers.response_table import ITEM_COLUMN, KEY_COLUMNS
+from collection.people.survey.words import N_, Words, words_for
 from psychometrics.answers.responses import Responses
+from psychometrics.answers.run_folders import SURVEY_STORE
 from psychometrics.answers.situations import Situation
-from psychometrics.base.errors import InputError
-from psychometrics.base.text_files import read_text
-from psychometrics.base.yaml_files import as_list, as_mapping, as_text, read_yaml, with_known_keys
+from psychometrics.base.errors import InputError, a_few
+from psychometrics.base.progress import say
 from psychometrics.scales import Scale, is_builtin
 
 CHECK = "check"
-_SUICIDE = re.compile(r"(?i)suicid|kill(ing)? (my|your)self|self.harm|better off dead")
 _PROLIFIC = "https://app.prolific.com/submissions/complete?cc="
-_LONGEST_TEXT = 200_000
-_DEBRIEF = "This study asks how imagined situations change the feelings that people report."
-
-
-class Question(NamedTuple):
-    name: str
-    text: str
-    options: Mapping[str, str]
-    """Each value, with its label."""
-
-
-_USUAL_DEMOGRAPHICS = {
-    "age": (
-        "How old are you?",
-        ["18 to 24", "25 to 34", "35 to 44", "45 to 54", "55 to 64", "65 or older"],
-    ),
-    "gender": ("What is your gender?", ["Female", "Male", "Another gender"]),
-    "employment": ("Which describes you best?", ["Employed", "Student", "Retired", "Not employed"]),
-}
+_DEBRIEF = N_("This study asks how imagined situations change the feelings that people report.")
+# Model-written. The release has one instruction for MJS's two kinds of item, which fits neither.
+_MJS_TASKS = (
+    'Where the answers run from "{}" to "{}", say how often you think or do that. '
+    'Where they run from "{}" to "{}", say how you would feel if that happened.'
+)
 
 
 @dataclass(frozen=True)
@@ -64,11 +54,19 @@ class Study:
 
     @property
     def title(self) -> str:
-        return self.options.title or self.words.translations.gettext("A study of feelings")
+        return self.options.title or self.words.gettext("A study of feelings")
 
     def situation_text(self, name: str) -> str:
-        """As people see it."""
-        return self.situations[name].text
+        """As people see it, and as a model would."""
+        return self._translator.situation(self.situations[name])
+
+    @cached_property
+    def _translator(self) -> Translator:
+        return Translator(self.scale)
+
+    def about_columns(self, answers: Mapping[str, str]) -> dict[str, str]:
+        """A person's demographic answers, under their columns of responses.csv."""
+        return {column: answers[name] for name, column in columns_for(list(answers)).items()}
 
     @property
     def pages(self) -> list[str]:
@@ -77,10 +75,17 @@ class Study:
 
     @property
     def instruction(self) -> str:
-        # The rest of the release's instruction tells a model how to set out its reply.
-        opening = re.split(r"(?<=[.:])\s", self.wording.after.strip())[0].rstrip(".:")
-        task = self.options.instruction or self.scale.instruction or f"{opening}."
-        return f"{task} {self.wording.note}".rstrip()
+        task = self.options.instruction or self.scale.instruction or self._general_instruction
+        ends = [end for pair in dict.fromkeys(map(tuple, self.wording.item_ends)) for end in pair]
+        by_item = _MJS_TASKS.format(*ends) if ends else ""
+        return " ".join(filter(None, (task, self.wording.note, by_item)))
+
+    @property
+    def _general_instruction(self) -> str:
+        if self.wording.source == "evoked":
+            return self.words.gettext("Rate how well each item describes you right now.")
+        # The rest of the release's gives the anchors, and tells a model how to set out its reply.
+        return re.split(r"(?<=[.:])\s", self.wording.after.strip())[0].rstrip(".:") + "."
 
     @property
     def completion_url(self) -> str | None:
@@ -94,7 +99,9 @@ class Study:
 
     @property
     def check_text(self) -> str:
-        return f"To show that you are reading, choose {self.right_answer} here."
+        return self.words.gettext(
+            "To show that you are reading, choose %(answer)s here.", answer=self.right_answer
+        )
 
     def questions(self, page: str, person: str) -> list[Question]:
         """In an order that is fixed for a person and a page, so that a reload changes nothing."""
@@ -114,7 +121,7 @@ class Study:
                 zip((scale.low, scale.high), self.wording.item_ends[number - 1], strict=True)
             )
         elif listed := re.fullmatch(rf"(?s)(.*?){own_options}", text):
-            text = listed[1].strip() or "Which statement describes you best?"
+            text = listed[1].strip() or self.words.gettext("Which statement describes you best?")
             anchors = dict(zip(answers, listed.groups()[1:], strict=True))
         return Question(f"i{number}", text, self._labelled(anchors))
 
@@ -141,27 +148,46 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
     quotas = {each.id: options.quota for each in situations}
     if options.quotas:
         quotas = read_quotas(Path(options.quotas).expanduser(), situations)
-    is_sensitive = scale.id == "bdi" or any(map(_SUICIDE.search, scale.items))
-    if is_sensitive and not (options.allow_sensitive and options.support):
-        raise InputError(
-            f"{scale.name} asks about suicide or self-harm. To show it to people, add "
-            "survey.allow_sensitive=true and survey.support=FILE, a text that says where to get "
-            "help. Nobody watches the answers as they arrive."
-        )
-    return Study(
+    words = words_for(options.language, scale)
+    # What would stop a new survey must not lock anyone out of one that holds answers.
+    is_begun = not settings.format and (survey_folder(settings, scale) / SURVEY_STORE).exists()
+    if (lacking := fitness.lacking_support(scale, options)) and (settings.serve or not is_begun):
+        raise InputError(lacking)
+    for objection in fitness.objections(scale, options, words):
+        if not is_begun:
+            raise InputError(objection)
+        say(f"Warning: {objection}")
+    study = Study(
         options=options,
         seed=settings.seed,
         scale=scale,
         wording=wording,
         situations={each.id: each for each in situations if each.id in quotas},
         quotas=quotas,
-        consent=_paragraphs(options.consent),
-        debrief=_paragraphs(options.debrief) if options.debrief else [_DEBRIEF],
-        support=_paragraphs(options.support) if options.support else [],
-        demographics=_demographics(options.demographics),
+        consent=read_paragraphs(options.consent),
+        debrief=read_paragraphs(options.debrief) if options.debrief else [words.gettext(_DEBRIEF)],
+        support=read_paragraphs(options.support) if options.support else [],
+        demographics=demographic_questions(options.demographics, words, is_begun=is_begun),
         exclude=settings.exclude,
-        words=Words(),
+        words=words,
     )
+    shown = [each for each in situations if quotas.get(each.id)]
+    for warning in fitness.other_languages(scale, shown, _own_texts(study), words):
+        say(f"Warning: {warning}")
+    return study
+
+
+def survey_folder(settings: SurveySettings, scale: Scale) -> Path:
+    return Path(settings.out or f"outputs/survey_{scale.id}").expanduser()
+
+
+def _own_texts(study: Study) -> dict[str, str]:
+    """The researcher's, by the settings that give them."""
+    options = study.options
+    texts = {name: " ".join(getattr(study, name)) for name in ("consent", "debrief", "support")}
+    texts |= {"title": options.title or "", "instruction": options.instruction or ""}
+    texts["demographics"] = " ".join(each.text for each in study.demographics)
+    return {f"survey.{name}": text for name, text in texts.items() if getattr(options, name)}
 
 
 def _content(settings: SurveySettings) -> tuple[Scale, Wording, list[Situation]]:
@@ -169,10 +195,26 @@ def _content(settings: SurveySettings) -> tuple[Scale, Wording, list[Situation]]
     situations = situation_sources.load_situations(source)
     if not settings.survey.quotas:
         chosen = settings.emotions, settings.design.per_factor, settings.seed
+        if source not in situation_sources.NAMED_SOURCES:
+            _say_what_is_left_out(situations, settings)
         situations = situation_sources.select(situations, *chosen)
     elif settings.emotions:
         raise InputError("survey.quotas= lists the situations. Remove emotions=, or edit the file.")
     return *worded_scale(settings.scale.source), situations
+
+
+def _say_what_is_left_out(own: Sequence[Situation], settings: SurveySettings) -> None:
+    """The same are left out of a model's run, so that both are asked one study."""
+    emotions, per_factor, seed = settings.emotions, settings.design.per_factor, settings.seed
+    wanted = situation_sources.select(own, emotions, len(own), seed)
+    kept = {each.id for each in situation_sources.select(own, emotions, per_factor, seed)}
+    if left := [each.id for each in wanted if each.id not in kept]:
+        most = max(Counter(each.factor for each in wanted if each.factor).values())
+        say(
+            f"Warning: Nobody will see {len(left):,} of the {len(wanted):,} situations in "
+            f"{settings.situations.source} ({a_few(left)}), as a study takes {per_factor} of each "
+            f"factor. For all of them, add design.per_factor={most}."
+        )
 
 
 def _content_of(run: Responses) -> tuple[Scale, Wording, list[Situation]]:
@@ -183,40 +225,3 @@ def _content_of(run: Responses) -> tuple[Scale, Wording, list[Situation]]:
     if is_builtin(scale):
         return *worded_scale(scale.id), situations
     return scale, our_wording(scale), situations
-
-
-def _paragraphs(file: str) -> list[str]:
-    text = re.sub(r"\r\n?", "\n", read_text(Path(file).expanduser(), limit=_LONGEST_TEXT))
-    if not text.strip():
-        raise InputError(f"{file} is empty. Write the text that people are to read.")
-    return [each.strip() for each in re.split(r"\n\s*\n", text.strip())]
-
-
-def _demographics(source: str | None) -> list[Question]:
-    if (source or "false").lower() == "false":
-        return []
-    asked = _USUAL_DEMOGRAPHICS
-    if source and source.lower() != "true":
-        if not (given := read_yaml(Path(source).expanduser())):
-            raise InputError(f"{source} is empty. Write a question and its options under a name.")
-        try:
-            asked = {
-                name: _own_question(name, each) for name, each in as_mapping(given, "it").items()
-            }
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
-    return [
-        Question(name, text, {each: each for each in options} | {"": "Prefer not to say"})
-        for name, (text, options) in asked.items()
-    ]
-
-
-def _own_question(name: str, given: object) -> tuple[str, list[str]]:
-    is_ours = name in (*KEY_COLUMNS, "seconds", "csrf_token") or ITEM_COLUMN.fullmatch(name)
-    if is_ours or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        raise InputError(f"{name!r} cannot name a column. Use another word, in lower case.")
-    fields = with_known_keys(as_mapping(given, name), ("question", "options"))
-    options = [as_text(each, "each option") for each in as_list(fields.get("options"), "options")]
-    if len(options) < 2 or not fields.get("question"):
-        raise InputError(f"{name} needs a question, and at least two options.")
-    return as_text(fields["question"], "question"), options

@@ -4,6 +4,7 @@ emotion: Depression
 low: 0
 high: 3
 n_items: 21
+sensitive: true
 subscales:
   overall: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
     20, 21]
