@@ -3,63 +3,36 @@
 import hmac
 import secrets
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from flask import Flask, abort, redirect, render_template, request, session, url_for
+from flask import Flask, abort, redirect, render_template, request, url_for
 from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
-from collection.people.survey.store import BEGUN, WITHDRAWN, Person, SurveyStore
+from collection.people.survey.completion import earned_by, for_declining
+from collection.people.survey.identity import Sittings, Visit
+from collection.people.survey.states import MOVES, Move, State
+from collection.people.survey.store import BEGUN, Person, SurveyStore
 from collection.people.survey.study import Study
 
 MAX_REQUEST_BYTES = 64_000
-_LONGEST_ID = 100
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
-    "frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+    "img-src data:; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # So that Back asks us, and a shared computer keeps nothing.
 }
-_MESSAGES = {
-    "full": (
-        "The study is full",
-        "No place is free. If you came from Prolific, please return your submission.",
-    ),
-    "declined": (
-        "You did not take part",
-        "Nothing was stored. If you came from Prolific, please return your submission.",
-    ),
-    "again": ("You have already taken part", "Each person can take part only once."),
-    "withdrawn": ("You have withdrawn", "Your answers have been deleted."),
-    "withdrawn in part": (
-        "You have withdrawn",
-        "Your answers have been deleted from the survey. One of the researcher's files could not "
-        "be updated yet. The survey keeps trying, and has warned the researcher.",
-    ),
-    "not theirs": (
-        "This link is someone else's",
-        "Please ask the researcher for a link of your own.",
-    ),
-    "left": (
-        "This computer is free",
-        "It no longer knows who you are, and is ready for the next person.",
-    ),
-    "no id": (
-        "This link is incomplete",
-        "Please open the study from the link that you were given.",
-    ),
-    "expired": (
-        "This form is out of date",
-        "That page was not saved. The survey needs cookies; please allow them, and open your link "
-        "again.",
-    ),
-    "forbidden": ("This page needs its token", "Use the address that the server printed."),
-    "error": (
-        "Something went wrong",
-        "Earlier pages are saved. Please go back, or open your link again.",
-    ),
+# Each button's field and value. No question's name begins with an underscore.
+_BUTTONS = {
+    ("consent", "yes"): Move.AGREE,
+    ("consent", "no"): Move.DECLINE,
+    ("_resume", "yes"): Move.SAY_ME,
+    ("_resume", "no"): Move.SAY_NOT_ME,
+    ("_leave", "yes"): Move.LEAVE,
+    ("_withdraw", "yes"): Move.WITHDRAW,
 }
 
 
@@ -74,17 +47,23 @@ def make_app(study: Study, store: SurveyStore, after_withdrawal: Callable[[], ob
         SESSION_COOKIE_NAME=f"survey-{mark}",
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=study.options.https,
+        # Or a slow reply with the style sheet could bring back a cookie that has since changed.
+        SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
         WTF_CSRF_TIME_LIMIT=None,
     )
     CSRFProtect(app)
-    app.jinja_env.globals["study"] = study
+    jinja: Any = app.jinja_env
+    jinja.add_extension("jinja2.ext.i18n")
+    jinja.install_gettext_translations(study.words.translations, newstyle=True)
+    jinja.globals["study"] = study
     pages = _Pages(study, store, after_withdrawal)
     app.add_url_rule("/", view_func=pages.start, methods=["GET", "POST"])
     app.add_url_rule("/page/<name>", view_func=pages.page, methods=["GET", "POST"])
-    app.add_url_rule("/withdraw", view_func=pages.withdraw, methods=["GET", "POST"])
-    app.add_url_rule("/leave", view_func=pages.leave, methods=["GET", "POST"])
-    for name in ("done", "finish", "progress"):
+    app.add_url_rule("/next", view_func=pages.next_person)
+    for name in ("done", "withdraw", "leave", "code"):
+        app.add_url_rule(f"/{name}", view_func=getattr(pages, name), methods=["GET", "POST"])
+    for name in ("declined", "finish", "progress"):
         app.add_url_rule(f"/{name}", view_func=getattr(pages, name))
 
     @app.after_request
@@ -99,9 +78,17 @@ def make_app(study: Study, store: SurveyStore, after_withdrawal: Callable[[], ob
     return app
 
 
-def _message(name: str) -> str:
-    heading, text = _MESSAGES[name]
-    return render_template("message.html", heading=heading, text=text)
+def _message(name: str, **more: Any) -> str:
+    return render_template("message.html", message=name, **more)
+
+
+def _pressed(*expected: Move) -> Move | None:
+    moves = (move for (name, value), move in _BUTTONS.items() if request.form.get(name) == value)
+    return next((move for move in moves if move in expected), None)
+
+
+def _go(endpoint: str, **values: Any) -> Any:
+    return redirect(url_for(endpoint, **values), 303)
 
 
 class _Pages:
@@ -109,114 +96,195 @@ class _Pages:
         self, study: Study, store: SurveyStore, after_withdrawal: Callable[[], object]
     ) -> None:
         self._study, self._store, self._after_withdrawal = study, store, after_withdrawal
+        self._sittings = Sittings(store, study.options)
 
     def start(self) -> Any:
-        recruit = (request.args.get("PROLIFIC_PID") or request.args.get("id") or "").strip()
-        submission = request.args.get("SESSION_ID", "")
-        # In a preview, Prolific leaves its placeholder in the link.
-        if max(len(recruit), len(submission)) > _LONGEST_ID or "{{" in recruit:
+        options, link = self._study.options, self._sittings.link()
+        visit = self._sittings.at_entrance(link)
+        if link.is_broken:
             return _message("no id"), 400
-        if recruit and recruit.casefold() != session.get("recruit", "").casefold():
-            session.clear()  # Someone else, at the same computer.
-            session.update(recruit=recruit, submission=submission)
-        if not (recruit := session.get("recruit", "")) and self._study.options.require_id:
-            return _message("no id"), 400
-        session.permanent = True
-        token = session.setdefault("token", secrets.token_hex(10))
-        if request.method == "POST" and "resume" not in request.form:
-            if request.form.get("consent") != "yes" and not self._person():
-                return _message("declined")
-            self._store.admit(token, recruit or None, session.get("submission") or None)
-        if person := self._person():
-            return self._onward(person)
-        if recruit and (known := self._store.recruited_as(recruit)):
-            return self._resume(known)
-        if self._store.open_situation(token) is None:
-            return _message("full")
-        return render_template("consent.html", heading="Consent")
+        if options.require_id and not link.recruit and not options.preview:
+            return _go("next_person") if options.lab else (_message("no id"), 400)
+        move = _pressed(Move.AGREE, Move.DECLINE, Move.SAY_ME, Move.SAY_NOT_ME)
+        if move is Move.AGREE and self._sittings.has_just_agreed(link):
+            visit = Visit(State.NEW, link=link)  # A second click, or the first reply was lost.
+        if move is Move.SAY_NOT_ME:
+            self._make(move, visit)
+            if link.recruit:
+                return _message("not theirs", state=State.GONE, drops_ticks=True)
+            return _go("start")
+        if (person := visit.person) and link.recruit:
+            if visit.state is State.UNSURE and person.submission not in (None, link.submission):
+                return _message("again")
+        elif person and (person.recruit or move is not Move.SAY_ME):
+            return self._render("resume.html", visit, needs_link=bool(person.recruit))
+        return self._show(self._make(move, visit))
 
     def page(self, name: str) -> Any:
-        person = self._person()
+        visit = self._on_page()
+        person = visit.person
         if not person or name != self._next_page(person):
-            return self._onward(person)
-        questions = self._study.questions(name, person.token)
-        answers = {each.name: request.form.get(each.name, "") for each in questions}
-        if any(answers[each.name] not in ("", *each.options) for each in questions):
-            abort(400)
-        must_answer = name != "about" and not self._study.options.allow_skipping
-        is_posted = request.method == "POST"
-        missing = [
-            each for each in questions if is_posted and must_answer and not answers[each.name]
-        ]
-        if is_posted and not missing:
-            self._store.hand_in(person.token, name, answers)
-            return self._onward(self._person())
-        return render_template(
+            return self._show(visit)
+        questions, ticks = self._study.questions(name, person.token), self._ticks(person, name)
+        move = Move.HAND_IN_LAST if name == self._study.pages[-1] else Move.HAND_IN
+        if move not in MOVES[visit.state]:
+            return self._show(visit, ticks=ticks)
+        may_skip = self._study.options.allow_skipping
+        must_answer, missing = name != "about" and not may_skip, []
+        # Ticks that came through a question are shown again, and not handed in unseen.
+        if request.method == "POST" and not {"_review", "_resume"} & set(request.form):
+            if must_answer or may_skip:
+                missing = [each for each in questions if each.name not in ticks]
+            skipped = request.form.get("_skip", "").split() if may_skip else []
+            if all(each.name in skipped for each in missing):
+                answers = {each.name: ticks.get(each.name, "") for each in questions}
+                return self._show(self._make(move, visit, name, answers))
+        elif request.method == "POST" and not ticks:
+            return self._show(visit)
+        return self._render(
             "page.html",
-            **{"name": name, "person": person, "questions": questions, "missing": missing},
-            **{"answers": answers if is_posted else {}, "must_answer": must_answer},
+            visit,
+            **{"name": name, "questions": questions, "ticks": ticks},
+            **{"missing": missing, "must_answer": must_answer},
         )
 
     def done(self) -> Any:
-        if not self._has_finished(person := self._person()):
-            return self._onward(person)
-        return render_template("debrief.html", heading="Thank you", person=person)
+        if (visit := self._on_page()).state is not State.DEBRIEFED:
+            return self._show(visit)
+        return self._render("debrief.html", visit, drops_ticks=True)
 
     def finish(self) -> Any:
-        if not self._has_finished(person := self._person()) or not self._study.completion_url:
-            return self._onward(person)
-        return redirect(self._study.completion_url)
+        visit = self._sittings.on_page()
+        url = visit.person and earned_by(visit.person, self._study).url
+        if not url or self._study.options.preview:
+            return self._show(visit)
+        self._make(Move.PAUSE, visit)  # So that Back shows no personal code to the next person.
+        return redirect(url)
 
     def withdraw(self) -> Any:
-        person = self._person()
-        if request.method == "POST":
-            person = self._store.person(request.form.get("code", "").strip().lower())
-            if person:
-                self._store.withdraw(person)
-                return _message("withdrawn" if self._after_withdrawal() else "withdrawn in part")
-        is_unknown = request.method == "POST"
-        code = person.token if person else ""
-        page = render_template(
-            "withdraw.html", heading="Withdraw", code=code, is_unknown=is_unknown
-        )
+        visit, is_unknown = self._on_page(), False
+        move = _pressed(Move.WITHDRAW)
+        if "code" in request.form and not {"_from", "_resume"} & set(request.form):
+            owner = self._sittings.by_code()
+            visit, move, is_unknown = owner or visit, Move.WITHDRAW_BY_CODE, not owner
+        if move in MOVES[visit.state] and not is_unknown:
+            visit = self._make(move, visit)
+            return self._show(visit, is_pending=not self._after_withdrawal())
+        ticks = self._ticks_brought(visit)
+        if visit.state is State.UNSURE and not is_unknown:
+            return self._render("resume.html", visit, ticks=ticks)
+        if visit.state is State.WITHDRAWN and move is Move.WITHDRAW:  # A second click.
+            return self._show(visit, is_pending=not self._after_withdrawal())
+        page = self._render("withdraw.html", visit, is_unknown=is_unknown, ticks=ticks)
         return page, 404 if is_unknown else 200
 
     def leave(self) -> Any:
-        if request.method == "POST":
-            session.clear()
-            return _message("left")
-        person = self._person()
-        code = person.token if person and person.state != WITHDRAWN else ""
-        return render_template("leave.html", heading="Finish on this computer", code=code)
+        visit = self._on_page()
+        if _pressed(Move.LEAVE):
+            self._make(Move.LEAVE, visit)
+            return _go("next_person")
+        ticks = self._ticks_brought(visit)
+        if visit.state not in (State.ANSWERING, State.DEBRIEFED):
+            return self._show(visit, ticks=ticks)
+        return self._render("leave.html", visit, ticks=ticks)
+
+    def code(self) -> Any:
+        self._sittings.pause()
+        if visit := self._sittings.by_code():
+            return self._show(self._make(Move.GIVE_CODE, visit))
+        is_unknown = request.method == "POST"
+        return render_template("code.html", is_unknown=is_unknown), 404 if is_unknown else 200
+
+    def declined(self) -> Any:
+        completion = for_declining(self._study)
+        return self._render(
+            "declined.html", Visit(State.DECLINED), completion=completion, drops_ticks=True
+        )
+
+    def next_person(self) -> Any:
+        self._sittings.pause()
+        return self._render("next.html", Visit(State.GONE), drops_ticks=True)
 
     def progress(self) -> Any:
         given = request.args.get("token", "").encode(errors="replace")
         if not hmac.compare_digest(given, self._store.progress_token.encode()):
             return _message("forbidden"), 403
-        finished, active = self._store.places_taken()
-        return render_template(
-            "progress.html", heading="Progress", finished=finished, active=active
-        )
+        return render_template("progress.html", tally=self._store.tally())
 
-    def _resume(self, known: Person) -> Any:
-        """For an id that has begun in another browser."""
-        if known.submission:
-            if known.submission != session["submission"]:
-                return _message("again")
-        elif known.state != BEGUN:
-            # An id alone must not let anyone into another's finished survey, to withdraw it.
-            return _message("again")
-        elif "resume" not in request.form:
-            # Two people may have been given one id, and their answers must not be paired.
-            return render_template("resume.html", heading="This link has been used")
-        elif request.form["resume"] != "yes":
-            session.clear()
-            return _message("not theirs")
-        session["token"] = known.token
-        return self._onward(known)
+    def _on_page(self) -> Visit:
+        """Any page of a sitting may ask who is there, and gets the reply."""
+        visit, move = self._sittings.on_page(), _pressed(Move.SAY_ME, Move.SAY_NOT_ME)
+        visit = self._make(move, visit)
+        if move is Move.SAY_NOT_ME:
+            abort(_go("next_person"))
+        return visit
 
-    def _person(self) -> Person | None:
-        return self._store.person(session.get("token", ""))
+    def _make(
+        self, move: Move | None, visit: Visit, page: str = "", answers: dict[str, str] | None = None
+    ) -> Visit:
+        """Every change to a record is made here, and only if the table has the move."""
+        if move is None or move not in MOVES[visit.state]:
+            return visit
+        person = visit.person
+        if move is Move.AGREE and not (person := self._sittings.admit(visit.link)):
+            return visit
+        if person and answers is not None:
+            self._store.hand_in(person.token, page, answers)
+        visit = visit.after(move)
+        if person and visit.state is State.WITHDRAWN:
+            self._store.withdraw(person)
+        if person and visit.state in (State.ANSWERING, State.DEBRIEFED):
+            self._sittings.seat(person)
+        elif visit.state in (State.GONE, State.DECLINED):
+            self._sittings.forget()
+        else:
+            self._sittings.pause()
+        return replace(visit, person=person and self._store.person(person.token))
+
+    def _show(self, visit: Visit, **more: Any) -> Any:
+        """The page that belongs to a state."""
+        person = visit.person
+        match visit.state:
+            case State.NEW if self._store.open_situation("") is None:
+                return _message("full")
+            case State.NEW:
+                return self._render("consent.html", visit, form=secrets.token_hex(8))
+            case State.DECLINED:
+                return _go("declined")
+            case State.ANSWERING if person:
+                return _go("page", name=self._next_page(person), who=self._sittings.mark(person))
+            case State.DEBRIEFED if person:
+                return _go("done", who=self._sittings.mark(person))
+            case State.UNSURE:
+                return self._render("resume.html", visit, **more)
+            case State.FINISHED | State.WITHDRAWN:
+                return self._render(f"{visit.state}.html", visit, drops_ticks=True, **more)
+        if request.method == "GET" and "who" not in request.args:
+            return _go("start")
+        return _message("closed", state=visit.state), 409
+
+    def _render(self, template: str, visit: Visit, **more: Any) -> str:
+        if person := visit.person:
+            more |= {"person": person, "mark": self._sittings.mark(person)}
+            more["next_page"] = self._next_page(person)
+            more["completion"] = earned_by(person, self._study)
+        return render_template(template, state=visit.state, link=visit.link, **more)
+
+    def _ticks(self, person: Person, page: str) -> dict[str, str]:
+        ticks = {}
+        for each in self._study.questions(page, person.token):
+            if (value := request.form.get(each.name)) in each.options:
+                ticks[each.name] = request.form[each.name]
+            elif value:
+                abort(400)
+        return ticks
+
+    def _ticks_brought(self, visit: Visit) -> dict[str, str]:
+        """From the page that someone is on. An earlier page's items have the same names."""
+        page = visit.person and self._next_page(visit.person)
+        if not visit.person or not page or request.form.get("_from") != page:
+            return {}
+        return self._ticks(visit.person, page)
 
     def _next_page(self, person: Person) -> str | None:
         if person.state != BEGUN:
@@ -224,13 +292,3 @@ class _Pages:
         # Demographics may have been switched on since, and must not come between the two ratings.
         passed = {*person.pages, *["about"] * ("default" in person.pages)}
         return next(page for page in self._study.pages if page not in passed)
-
-    def _has_finished(self, person: Person | None) -> bool:
-        return person is not None and person.state not in (BEGUN, WITHDRAWN)
-
-    def _onward(self, person: Person | None) -> Any:
-        if person and person.state == WITHDRAWN:
-            return _message("withdrawn")
-        if person and (name := self._next_page(person)):
-            return redirect(url_for("page", name=name), 303)
-        return redirect(url_for("done" if person else "start"), 303)

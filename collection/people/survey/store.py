@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from collection.asking.database import check_pages, open_database
 from collection.base.seeding import uniform
@@ -35,6 +35,10 @@ _STEPS = (
         seconds REAL NOT NULL, PRIMARY KEY (person, page)
     );
     """,
+    """
+    ALTER TABLE people ADD COLUMN ending TEXT;
+    UPDATE people SET ending = state WHERE state IN ('finished', 'failed the check');
+    """,
 )
 BEGUN, FINISHED, FAILED, WITHDRAWN = "begun", "finished", "failed the check", "withdrawn"
 
@@ -43,14 +47,25 @@ BEGUN, FINISHED, FAILED, WITHDRAWN = "begun", "finished", "failed the check", "w
 class Person:
     number: int
     token: str
-    """Their cookie holds it, and it is their code for withdrawing."""
+    """Their cookie holds it, and it is their personal code."""
     recruit: str | None
     submission: str | None
     situation: str | None
     state: str
     seen: float | None
+    ending: str | None
+    """FINISHED or FAILED. It outlasts a withdrawal, since it decides the completion code."""
     pages: Mapping[str, tuple[dict[str, str], float]]
     """Each page's answers in the order shown, and the seconds spent on it."""
+
+
+class Tally(NamedTuple):
+    """People by situation. Only the first two take a place."""
+
+    finished: Counter[str]
+    active: Counter[str]
+    failed: Counter[str]
+    too_fast: Counter[str]
 
 
 class SurveyStore:
@@ -91,8 +106,8 @@ class SurveyStore:
             ):
                 pages[number][page] = json.loads(answers), seconds
             rows = self._connection.execute(
-                "SELECT number, token, recruit, submission, situation, state, seen FROM people "
-                f"WHERE {where} ORDER BY number",
+                "SELECT number, token, recruit, submission, situation, state, seen, ending "
+                f"FROM people WHERE {where} ORDER BY number",
                 values,
             )
             return [Person(*row, pages=pages[row[0]]) for row in rows]  # type: ignore[misc]
@@ -103,20 +118,38 @@ class SurveyStore:
     def recruited_as(self, recruit: str) -> Person | None:
         return next(iter(self.people("recruit_hash = ?", self._hash(recruit))), None)
 
-    def places_taken(self) -> tuple[Counter[str], Counter[str]]:
-        """By situation: those who have finished, and those who are still at it."""
-        query = "SELECT situation, count(*) FROM people WHERE state = ? AND seen > ? GROUP BY 1"
+    def tally(self) -> Tally:
+        tally = Tally(Counter(), Counter(), Counter(), Counter())
+        groups = {FINISHED: tally.finished, BEGUN: tally.active, FAILED: tally.failed}
         with self._lock:
-            finished, active = (
-                Counter(dict(self._connection.execute(query, values)))
-                for values in ((FINISHED, 0), (BEGUN, self._released_before))
-            )
-        return finished, active
+            for situation, state, is_too_fast, count in self._connection.execute(
+                "SELECT situation, state, CASE WHEN :least > 0 AND state = :finished THEN "
+                "(SELECT total(seconds) FROM pages WHERE person = number) < :least END, count(*) "
+                "FROM people WHERE ending = state OR (state = :begun AND seen > :released) "
+                "GROUP BY 1, 2, 3",
+                {
+                    "least": self._study.exclude.faster_than or 0,
+                    "released": self._released_before,
+                    "finished": FINISHED,
+                    "begun": BEGUN,
+                },
+            ):
+                (tally.too_fast if is_too_fast else groups[state])[situation] += count
+        return tally
+
+    def places_taken(self) -> tuple[Counter[str], Counter[str]]:
+        """By situation: those who have finished and are kept, and those who are still at it."""
+        tally = self.tally()
+        return tally.finished, tally.active
 
     def open_situation(self, token: str) -> str | None:
         """The emptiest of those below their quota, and among equals one of the emptiest factor."""
         situations, taken = self._study.situations, sum(self.places_taken(), Counter[str]())
-        unfilled = [name for name, quota in self._study.quotas.items() if taken[name] < quota]
+        unfilled = [
+            name
+            for name, quota in self._study.quotas.items()
+            if taken[name] < quota or (quota and self._study.options.preview)
+        ]
         if not unfilled:
             return None
         fewest = min(taken[name] for name in unfilled)
@@ -132,7 +165,7 @@ class SurveyStore:
             if situation := self.open_situation(token):
                 digest = recruit and self._hash(recruit)
                 connection.execute(
-                    "INSERT OR IGNORE INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT OR IGNORE INTO people VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
                     (token, digest, recruit, submission, situation, BEGUN, time.time()),
                 )
 
@@ -154,12 +187,12 @@ class SurveyStore:
                 (person.number, page, json.dumps(answers), round(time.time() - seen, 1)),
             )
             connection.execute(
-                "UPDATE people SET situation = ?, state = ?, seen = ? WHERE token = ?",
-                (situation, state, time.time(), token),
+                "UPDATE people SET situation = ?, state = ?, seen = ?, ending = ? WHERE token = ?",
+                (situation, state, time.time(), None if state == BEGUN else state, token),
             )
 
     def withdraw(self, person: Person) -> None:
-        """All that stays is a keyed hash of their id, so that they still count once."""
+        """All that stays is a keyed hash of their id, so that they count once, and their ending."""
         with self._lock, self._connection as connection:
             connection.execute("DELETE FROM pages WHERE person = ?", (person.number,))
             connection.execute(
