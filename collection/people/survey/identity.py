@@ -60,8 +60,10 @@ class Sittings:
         self.pause()
         if link.recruit:
             person = self._store.recruited_as(link.recruit)
-        elif self._options.lab or self._options.preview or "consent" in request.form:
+        elif self._options.lab or self._options.preview or request.form.get("consent"):
             person = None
+        elif session.get("is_shared"):
+            person = None  # Several people could truly say that they began in this browser.
         else:
             person = self._remembered()
         return _present(person, link).after(Move.PAUSE) if person else Visit(State.NEW, link=link)
@@ -94,14 +96,14 @@ class Sittings:
 
     def has_just_agreed(self, link: Link) -> bool:
         person = self._store.person(self._token_of_form(link))
-        if not person or person.pages:
-            return False
-        return time.time() - (person.seen or 0) < _SECONDS_FOR_A_REPEAT
+        return bool(person and not person.pages and person.idle_seconds < _SECONDS_FOR_A_REPEAT)
 
     def mark(self, person: Person) -> str:
         return self._digest("mark", person.token)[:12]
 
     def seat(self, person: Person) -> None:
+        if session.get("token", person.token) != person.token and self._remembered():
+            session["is_shared"] = True
         session.update(token=person.token, seen=time.time())
         session.permanent = not self._options.lab
 
@@ -110,6 +112,8 @@ class Sittings:
             session["seen"] = 0
 
     def forget(self) -> None:
+        if self._remembered():
+            session["is_shared"] = True
         for key in ("token", "seen", "recruit", "submission"):  # Older cookies have the last two.
             session.pop(key, None)
         session["turn"] = secrets.token_hex(8)

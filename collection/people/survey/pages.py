@@ -61,9 +61,9 @@ def make_app(study: Study, store: SurveyStore, after_withdrawal: Callable[[], ob
     app.add_url_rule("/", view_func=pages.start, methods=["GET", "POST"])
     app.add_url_rule("/page/<name>", view_func=pages.page, methods=["GET", "POST"])
     app.add_url_rule("/next", view_func=pages.next_person)
-    for name in ("done", "withdraw", "leave", "code"):
+    for name in ("done", "finish", "withdraw", "leave", "code"):
         app.add_url_rule(f"/{name}", view_func=getattr(pages, name), methods=["GET", "POST"])
-    for name in ("declined", "finish", "progress"):
+    for name in ("declined", "progress"):
         app.add_url_rule(f"/{name}", view_func=getattr(pages, name))
 
     @app.after_request
@@ -154,7 +154,7 @@ class _Pages:
         return self._render("debrief.html", visit, drops_ticks=True)
 
     def finish(self) -> Any:
-        visit = self._sittings.on_page()
+        visit = self._on_page()
         url = visit.person and earned_by(visit.person, self._study).url
         if not url or self._study.options.preview:
             return self._show(visit)

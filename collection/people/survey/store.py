@@ -58,6 +58,11 @@ class Person:
     pages: Mapping[str, tuple[dict[str, str], float]]
     """Each page's answers in the order shown, and the seconds spent on it."""
 
+    @property
+    def idle_seconds(self) -> float:
+        """Since they consented, or last handed in a page."""
+        return time.time() - (self.seen or 0)
+
 
 class Tally(NamedTuple):
     """People by situation. Only the first two take a place."""
