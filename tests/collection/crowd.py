@@ -7,9 +7,15 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
+from html import unescape
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
+
+
+def hidden_fields(page):
+    fields = re.findall(r'type="hidden" name="(.+?)" value="(.*?)"', page)
+    return {name: unescape(value) for name, value in fields}
 
 
 class Survey:
@@ -64,15 +70,16 @@ class Visitor:
 
     def take_part(self):
         dice, path = random.Random(self.name), f"/?PROLIFIC_PID={self.name}&SESSION_ID=s{self.name}"
-        while path != "/done":
+        while not path.startswith("/done"):
             location, page = self._request("GET", path)
             if not location:
-                token = re.search(r'name="csrf_token" value="(.+?)"', page)[1]
                 answers = {item: dice.randint(1, 5) for item in re.findall(r'id="(i\d+)"', page)}
-                form = {"csrf_token": token, "consent": "yes", **answers}
+                form = {**hidden_fields(page), "consent": "yes", **answers}
+                if 'name="_resume"' in page:
+                    form = {**hidden_fields(page), "_resume": "yes"}
                 for _ in range(1 + (dice.random() < 0.1)):  # Some click twice.
                     location, _ = self._request("POST", path, urlencode(form))
-                self.acknowledged[path.rpartition("/")[2]] = answers
+                self.acknowledged[urlsplit(path).path.rpartition("/")[2]] = answers
             path = location
         return self
 

@@ -22,7 +22,7 @@ from collection.people.survey.store import open_survey
 from collection.people.survey.study import make_study
 from psychometrics import InputError, load_scale, read_responses
 from tests.browser import chromium, resize
-from tests.collection.crowd import Survey
+from tests.collection.crowd import Survey, hidden_fields
 
 PANAS = load_scale("panas")
 ANSWERS = {f"i{n}": 1 + n % 5 for n in range(1, 21)}
@@ -30,11 +30,12 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX sig
 
 
 class Site:
-    def __init__(self, stack, scale="panas", **options):
+    def __init__(self, stack, scale="panas", exclude=None, **options):
         Path("consent.txt").write_text("Agree <b>freely</b>.")
         Path("mine.csv").write_text("situation,text\na,<script>You fall.\nb,You trip.\n")
         options = SurveyOptions(consent="consent.txt", **options)
         self.settings = SurveySettings(Source(scale), Source("mine.csv"), survey=options)
+        self.settings.exclude = exclude or Exclusions()
         self.study = make_study(self.settings)
         self.store = stack.enter_context(open_survey(self.study, Path()))
         self.app = make_app(self.study, self.store, self.write)
@@ -54,9 +55,23 @@ EVERY_PAGE = ("consent", "default", "situation", "evoked")
 
 
 def submit(client, page, **changes):
-    token = re.search(r'name="csrf_token" value="(.+?)"', page.text)[1]
-    form = {"csrf_token": token, "consent": "yes", **ANSWERS, **changes}
+    form = {**hidden_fields(page.text), "consent": "yes", **ANSWERS, **changes}
     return client.post(page.request.full_path, data=form, follow_redirects=True)
+
+
+def press(client, page, address=None, **button):
+    """Sends only the button, and what the page hides."""
+    form = hidden_fields(page.text) | button
+    return client.post(address or page.request.full_path, data=form, follow_redirects=True)
+
+
+def beside(page, path):
+    """Another address of the same sitting."""
+    return f"{path}?{page.request.query_string.decode()}"
+
+
+def personal_code(page):
+    return re.search('id="personal-code".*?>(.+?)<', page.text)[1]
 
 
 @pytest.fixture
@@ -68,14 +83,17 @@ def site(server):
 def test_reload_back_and_double_submission_change_nothing(site):
     site = site()
     client, default = site.visitor("A")
-    assert re.findall("<legend>.*", client.get("/page/default").text) == re.findall(
+    assert re.findall("<legend>.*", client.get(default.request.url).text) == re.findall(
         "<legend>.*", default.text
     )
     situation = submit(client, default)
 
     assert submit(client, default, i1=5).request.path == "/page/situation"
-    for path in ("/", "/page/default", "/page/evoked", "/done", "/finish", "/page/other"):
-        assert client.get(path, follow_redirects=True).request.path == "/page/situation"
+    for path in ("/page/default", "/page/evoked", "/done", "/finish", "/page/other"):
+        assert (
+            client.get(beside(default, path), follow_redirects=True).request.path
+            == "/page/situation"
+        )
     evoked = submit(client, situation)
     assert [submit(client, evoked, i2=n).request.path for n in (1, 2)] == ["/done"] * 2
     site.write()
@@ -100,12 +118,13 @@ def test_one_person_counts_once_and_an_id_alone_opens_nothing(site):
     site = site()
     site.visitor("abc", EVERY_PAGE[:2])
     elsewhere = site.app.test_client()
-    resumed = elsewhere.get("/?PROLIFIC_PID=ABC&SESSION_ID=s", follow_redirects=True)
+    resumed = press(elsewhere, elsewhere.get("/?PROLIFIC_PID=ABC&SESSION_ID=s"), _resume="yes")
     stranger = site.app.test_client().get("/?PROLIFIC_PID=abc", follow_redirects=True)
 
     assert resumed.request.path == "/page/situation" and "already taken part" in stranger.text
-    assert "Consent" in elsewhere.get("/?PROLIFIC_PID=other").text
-    assert submit(elsewhere, resumed).status_code == 400 and len(site.store.people()) == 1
+    submit(elsewhere, elsewhere.get("/?PROLIFIC_PID=other"))
+    assert submit(elsewhere, resumed).status_code == 409
+    assert [list(each.pages) for each in site.store.people()] == [["default"], []]
 
 
 def test_places_are_balanced_limited_and_released(site, monkeypatch):
@@ -120,7 +139,11 @@ def test_places_are_balanced_limited_and_released(site, monkeypatch):
     now = time.time()
     monkeypatch.setattr("time.time", lambda: now + 31 * 60)
     assert site.visitor("later")[1].request.path == "/page/default"
-    assert submit(*idle[0]).request.path == "/page/situation"
+    client, page = idle[0]
+    assert (
+        submit(client, press(client, submit(client, page), _resume="yes")).request.path
+        == "/page/situation"
+    )
     assert site.write().counts == {"failed a check": 1, "unfinished": 4}
     site.settings.exclude = Exclusions(unfinished=False, failed_checks=False)
     assert len(site.write().rows) == 2 + 2 + 1
@@ -136,13 +159,11 @@ def test_withdrawing_deletes_the_answers_from_every_file(site):
     form = elsewhere.get("/withdraw")
 
     assert submit(elsewhere, form, code="wrong").status_code == 404
-    assert (
-        "deleted" in submit(elsewhere, form, code=re.search("<code>(.+?)<", debrief.text)[1]).text
-    )
+    assert "deleted" in submit(elsewhere, form, code=personal_code(debrief)).text
     everything = b"".join(path.read_bytes() for path in Path().iterdir())
     assert b"5f00aa" not in everything and b'"i7"' not in everything
     assert not Path("responses.csv").exists() and "withdrew" in Path("exclusions.csv").read_text()
-    assert "already taken part" in site.visitor("5f00aa-own-id", ())[1].text
+    assert "You have withdrawn" in site.visitor("5f00aa-own-id", ())[1].text
 
 
 @pytest.mark.parametrize(
@@ -211,11 +232,13 @@ def test_finishing_on_a_shared_computer_leaves_nothing_to_the_next_person(site, 
     site = site()
     client, page = site.visitor(None, through)
     (first,) = site.store.people()
-    assert '"/leave"' in page.text
+    assert '"/leave?who=' in page.text
 
-    assert "next person" in submit(client, client.get("/leave")).text
+    assert "next person" in press(client, client.get(beside(page, "/leave")), _leave="yes").text
     for path in ("/", "/done", "/page/situation", "/withdraw", "/leave"):
-        assert first.token not in client.get(path, follow_redirects=True).text
+        for address in (path, beside(page, path)):
+            text = client.get(address, follow_redirects=True).text
+            assert first.token not in text and "<blockquote" not in text and "_resume" not in text
     assert submit(client, client.get("/")).request.path == "/page/default"
     assert site.store.people()[0] == first and len(site.store.people()) == 2
 
@@ -232,14 +255,14 @@ def test_an_id_on_another_device_resumes_only_once_confirmed(site):
     for path in ("/page/situation", "/withdraw", "/leave"):
         text = other.get(path, follow_redirects=True).text
         assert person.token not in text and "<blockquote" not in text
-    assert "a link of your own" in submit(other, asked, resume="no").text
-    resumed = submit(other, other.get("/?id=7"), resume="yes", consent="")
+    assert "a link of your own" in press(other, asked, _resume="no").text
+    resumed = press(other, other.get("/?id=7"), _resume="yes")
     assert resumed.request.path == "/page/situation" and site.store.people() == [person]
-    assert " checked" not in other.get("/page/default", follow_redirects=True).text
+    assert " checked" not in other.get(beside(resumed, "/page/default"), follow_redirects=True).text
 
     asked = early.get("/?id=7")
     submit(other, submit(other, resumed))
-    assert "already taken part" in submit(early, asked, resume="yes").text
+    assert "already taken part" in press(early, asked, _resume="yes").text
 
 
 def test_prolifics_unfilled_placeholder_is_refused(site):
@@ -251,7 +274,7 @@ def test_questions_added_later_do_not_come_between_the_questionnaires(site):
     before.visitor("A", EVERY_PAGE[:3])
     after = site(demographics="true")
     client = after.app.test_client()
-    page = client.get("/?PROLIFIC_PID=A&SESSION_ID=s", follow_redirects=True)
+    page = press(client, client.get("/?PROLIFIC_PID=A&SESSION_ID=s"), _resume="yes")
 
     assert page.request.path == "/page/evoked" and submit(client, page).request.path == "/done"
     assert after.visitor("B")[1].request.path == "/page/about"
@@ -308,7 +331,7 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
     with Survey(tmp_path, *options, completion) as survey, chromium() as browser:
         resize(browser, 360)
 
-        def press(*keys):
+        def strike(*keys):
             ActionChains(browser, duration=0).send_keys(*keys).perform()
 
         def audit():
@@ -321,8 +344,8 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
             audit()
             old = browser.find_element("tag name", "html")
             for legend in browser.find_elements("tag name", "legend"):
-                press(Keys.TAB, Keys.SPACE, *[Keys.DOWN] * (choose(legend.text) - 1))
-            press(Keys.TAB, Keys.ENTER)
+                strike(Keys.TAB, Keys.SPACE, *[Keys.DOWN] * (choose(legend.text) - 1))
+            strike(Keys.TAB, Keys.ENTER)
             WebDriverWait(browser, 30).until(staleness_of(old))
 
         for address in (survey.progress_url, f"{survey.url}/withdraw", f"{survey.url}/progress"):
@@ -333,20 +356,22 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
         go_on(lambda question: 2)
         go_on(lambda item: 1 + len(item) % 5)
         browser.back()
-        assert browser.current_url.endswith("/page/situation")
+        assert "/page/situation?" in browser.current_url
         go_on()
         go_on(lambda item: 1 + PANAS.items.index(item) % 5 if item in PANAS.items else 2)
         go_on()
         assert "complete?cc=C0DE" in server.downloads
         browser.get(f"{survey.url}/?id=lab")
         go_on()
-        browser.get(f"{survey.url}/leave")
+        old = browser.find_element("tag name", "html")
+        browser.find_element("css selector", "[formaction^='/leave']").click()
+        WebDriverWait(browser, 30).until(staleness_of(old))
         go_on()
         audit()
         browser.get(f"{survey.url}/?id=lab")
         assert "Was that you?" in browser.page_source
         go_on()
-        assert browser.current_url.endswith("/page/about")
+        assert "/page/about?" in browser.current_url
 
     table = read_responses(tmp_path / "people").table
     assert table[PANAS.columns].to_numpy().tolist() == [
