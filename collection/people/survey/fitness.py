@@ -25,14 +25,16 @@ def lacking_support(scale: Scale, options: SurveyOptions) -> str | None:
     )
 
 
-def objections(scale: Scale, options: SurveyOptions, words: Words) -> Iterator[str]:
+def objections(
+    scale: Scale, options: SurveyOptions, words: Words, *, is_from_a_run: bool
+) -> Iterator[str]:
     """Reasons not to begin a survey."""
     if scale.id == "gasp" and is_builtin(scale):
         yield (
             "People cannot answer GASP as the EmotionBench release words it: each item is a "
             "scenario without the question that is to follow it, so no instruction can say what "
-            "to rate. Take the whole items from Cohen et al. (2011), list them in a file with "
-            "`translates: gasp`, `language: en`, an instruction and anchors, and give it as scale=."
+            "to rate. Take the whole items from Cohen et al. (2011), and give them as a scale of "
+            "your own (see docs/data.md)."
         )
     original = builtin_scales().get(scale.translates)
     if original and not original.items and not (scale.instruction or options.instruction):
@@ -44,7 +46,9 @@ def objections(scale: Scale, options: SurveyOptions, words: Words) -> Iterator[s
     may_be_foreign = {language_of(scale), words.base_language} != {"en"} or (
         has_other_letters and not scale.language
     )
-    if may_be_foreign and is_sensitive(scale) is None:
+    # A run's scale has no file to say it in, so it is enough to treat it as sensitive.
+    is_provided_for = is_from_a_run and options.allow_sensitive and options.support
+    if may_be_foreign and is_sensitive(scale) is None and not is_provided_for:
         yield (
             f"Does {scale.name} ask about suicide or self-harm? Evoked can tell only in English. "
             "Add `sensitive: true` or `sensitive: false` to the scale's file, and give that file "

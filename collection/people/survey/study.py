@@ -153,7 +153,7 @@ def make_study(settings: SurveySettings, like: Responses | None = None) -> Study
     is_begun = not settings.format and (survey_folder(settings, scale) / SURVEY_STORE).exists()
     if (lacking := fitness.lacking_support(scale, options)) and (settings.serve or not is_begun):
         raise InputError(lacking)
-    for objection in fitness.objections(scale, options, words):
+    for objection in fitness.objections(scale, options, words, is_from_a_run=like is not None):
         if not is_begun:
             raise InputError(objection)
         say(f"Warning: {objection}")

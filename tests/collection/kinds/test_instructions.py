@@ -187,7 +187,6 @@ def people_who_answered_gasp():
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        (" ".join([*QUALTRICS, "scale=gasp"]), "export/survey.txt"),
         ("finetune people out=tuned", "tuned/*.jsonl"),
         (
             "emotionbench --model gpt-4 --questionnaire GASP --emotion Guilt --select-count 1 "
@@ -206,6 +205,9 @@ def test_gasps_caveat_reaches_the_researcher_alone(command, arguments, shown):
 
 
 def test_the_survey_tells_it_to_the_researcher_alone(command):
+    # Only a survey that has already begun is served with the release's GASP.
+    Path("outputs/survey_gasp").mkdir(parents=True)
+    Path("outputs/survey_gasp/survey.sqlite").touch()
     with ExitStack() as stack:
         _, page = Site(stack, "gasp").visitor()
     assert "closing questions" not in page.text
