@@ -72,7 +72,7 @@ def _lacking_texts(own: Sequence[Variant], variants: Sequence[Variant]) -> Itera
 
     def is_foreign(text: str) -> bool:
         """A text may have been written in the scale's language in the first place."""
-        return len(languages[text]) > 1 or _may_be_english(text)
+        return len(languages[text]) > 1 or may_be_english(text)
 
     situations, texts = {}, {}
     for each in (each for each in own if language_of(each.scale) != "en"):
@@ -94,7 +94,7 @@ def _arm_texts(variant: Variant) -> list[str]:
     return [text for name in ARM_TEXTS if (text := getattr(variant.arm, name))]
 
 
-def _may_be_english(text: str) -> bool:
+def may_be_english(text: str) -> bool:
     is_too_short_to_tell = text.isascii() and len(text.split()) < _FEWEST_WORDS_TO_TELL
     return is_too_short_to_tell or bool(_ENGLISH.search(text))
 

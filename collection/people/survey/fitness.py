@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from collection.base.settings import SurveyOptions
-from collection.kinds.questionnaire.languages import _may_be_english
+from collection.kinds.questionnaire.languages import may_be_english
 from collection.materials.translated import Translator
 from collection.people.survey.words import Words
 from psychometrics.answers.situations import Situation
@@ -74,12 +74,12 @@ def other_languages(
         each.id
         for each in situations
         if not translator.has(each)
-        and (each.source in _OUR_SITUATIONS or _may_be_english(each.text))
+        and (each.source in _OUR_SITUATIONS or may_be_english(each.text))
     ]:
         parts.append(f"{len(names):,} of the situations ({a_few(names)})")
     if of_pages != "en":
         long_enough = (name for name, text in texts.items() if len(text.split()) > 2)
-        parts += [name for name in long_enough if _may_be_english(texts[name])]
+        parts += [name for name in long_enough if may_be_english(texts[name])]
     if parts:
         yield (
             f"These parts seem not to be translated, and people will see them as they are: "

@@ -106,4 +106,4 @@ def _row(study: Study, person: Person, page: str) -> dict[str, object]:
         row["seconds_imagining"] = person.pages["situation"][1]
     shown = " ".join(name.removeprefix("i") for name in items)
     about = person.pages["about"][0] if "about" in person.pages else {}
-    return row | {"shown": shown, **items, "seconds": seconds, **about}
+    return row | {"shown": shown, **items, "seconds": seconds, **study.about_columns(about)}

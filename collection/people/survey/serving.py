@@ -15,7 +15,7 @@ from collection.materials.wording import say_caveat
 from collection.people.exclusions import count_of_people
 from collection.people.survey.results import write_results
 from collection.people.survey.store import FILE_NAME, SurveyStore, open_survey
-from collection.people.survey.study import Study, make_study
+from collection.people.survey.study import Study, make_study, survey_folder
 from psychometrics.base.errors import EvokedError, InputError, missing_extra
 from psychometrics.base.progress import say
 
@@ -29,7 +29,7 @@ def run_survey(settings: SurveySettings) -> None:
     if study.options.preview:
         _preview(study)
         return
-    out = Path(settings.out or f"outputs/survey_{study.scale.id}").expanduser()
+    out = survey_folder(settings, study.scale)
     if not (out / FILE_NAME).exists() and ((out / "responses.csv").exists() or not settings.serve):
         raise InputError(f"{out} holds no survey, and may hold other work. Choose another out=.")
     with only_process_in(out), open_survey(study, out) as store:
