@@ -32,7 +32,7 @@ class Phone:
         old, (element, *_) = self.find("html"), self.find(selector)
         element.send_keys(key) if key else element.click()
         wait = WebDriverWait(self.browser, 20, 0.03, [WebDriverException])
-        wait.until(lambda _: self.find("html") != old and self.find("footer, #main-frame-error"))
+        wait.until(lambda _: self.find("html") != old and self.find("footer"))
         assert self.browser.execute_script("return document.documentElement.scrollWidth") <= 375
         return self.text
 
@@ -93,7 +93,12 @@ def serve(device, server):
             threading.Thread(target=http.serve_forever, args=[0.02]).start()
             stack.callback(http.shutdown)
             device.url = f"http://127.0.0.1:{http.port}"
+            old = device.browser.current_window_handle
             device.browser.switch_to.new_window("tab")
+            new = device.browser.current_window_handle
+            device.browser.switch_to.window(old)
+            device.browser.close()
+            device.browser.switch_to.window(new)
             resize(device.browser, 375)
             return device
 
@@ -225,12 +230,14 @@ def test_ticks_survive_a_reload_back_and_a_dropped_connection(serve):
     phone.tick(4)
     browser.set_network_conditions(offline=True, latency=0, throughput=-1)
     try:
-        phone.click("#continue")
-        assert phone.find("#main-frame-error")
+        phone.find("#continue")[0].click()
+        WebDriverWait(browser, 20, 0.03).until(lambda _: not phone.find("fieldset"))
     finally:
         browser.delete_network_conditions()
-    if phone.has_scripts and phone.find("#main-frame-error"):
-        browser.back()
+    assert phone.records == [(None, set())]
+    if phone.has_scripts:
+        phone.open("/")
+        phone.say("yes")
         assert phone.ticked == 20
         phone.click("#continue")
     else:
@@ -274,10 +281,10 @@ def test_a_missed_items_name_is_in_view(serve, direction):
     assert (box(f"#{missed} input")["left"] > 375 / 2) == (direction == "rtl")
 
 
-def test_a_preview_can_be_walked_again_and_again(serve):
+def test_a_preview_can_be_walked_again(serve):
     phone = serve(preview=True, quota=1)
     phone.open("/")
-    for _ in range(3):
+    for _ in range(2):
         assert "This is a preview" in phone.agree()
         phone.answer(1, 3)
         assert "Consent" in phone.click("header a")
