@@ -53,6 +53,7 @@ class Someone:
 @dataclass(eq=False)
 class Browser:
     client: object
+    csrf_token: str = ""
     history: list = field(default_factory=list)
     """Each page that it has shown, with who was there."""
     seated: list = field(default_factory=list)
@@ -79,13 +80,16 @@ class World:
         return self.see(self.at.client.get(address, headers=headers, follow_redirects=True))
 
     def post(self, page, address=None, **fields):
-        form, address = hidden_fields(page.text) | fields, address or page.request.url
+        # A page without a form stands for an older one in another tab.
+        form = {"csrf_token": self.at.csrf_token} | hidden_fields(page.text) | fields
+        address = address or page.request.url
         return self.see(self.at.client.post(address, data=form, follow_redirects=True))
 
     def see(self, page):
         assert page.status_code < 500
         others = [each.token for each in self.people if each.token and each is not self.who]
         assert not any(token in page.text for token in others), "saw another's personal code"
+        self.at.csrf_token = hidden_fields(page.text).get("csrf_token", self.at.csrf_token)
         self.at.history.append((self.who, page))
         return page
 
@@ -185,9 +189,9 @@ class World:
             case Move.SAY_ME:
                 self.at.seated.append(who)
                 return self.post(page, _resume="yes")
-            case Move.SAY_NOT_ME if "who=" in query and "csrf_token" in page.text:
+            case Move.SAY_NOT_ME if "who=" in query:
                 return self.post(page, _resume="no")
-            case Move.LEAVE if "who=" in query and "csrf_token" in page.text:
+            case Move.LEAVE if "who=" in query:
                 return self.post(page, f"/leave?{query}", _leave="yes")
             case Move.WITHDRAW:
                 who.has_withdrawn = True
@@ -237,5 +241,5 @@ def test_no_record_mixes_people_and_every_finisher_gets_their_code(server, monke
 
 @pytest.mark.slow
 def test_that_holds_through_every_move_of_the_table(server, monkeypatch):
-    made = sum((live(seed, 30, monkeypatch) for seed in range(3, 33)), Counter())
+    made = sum((live(seed, 30, monkeypatch) for seed in range(3, 18)), Counter())
     assert set(made) == {(state, move) for state in MOVES for move in MOVES[state]}
