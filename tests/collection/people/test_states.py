@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from collection.people.survey.identity import IDLE_SECONDS
+from collection.people.survey.identity import IDLE_SECONDS, Sittings
 from collection.people.survey.states import MOVES, Move, State
 from tests.collection.crowd import hidden_fields
 from tests.collection.people.test_survey import Site
@@ -135,6 +135,21 @@ class World:
         self.post(page, f"/withdraw?{page.request.query_string.decode()}", _withdraw="yes")
         self.check_records()
 
+    def send_anothers_form(self, like):
+        """It was left open in another tab, with their ticks."""
+        for who, page in reversed(self.at.history):
+            if who is not self.who and page.request.path == like.request.path:
+                if f"who={self.mark(who)}" not in page.request.url:
+                    continue
+                self.post(page, **who.ticks)
+                self.check_records()
+                return True
+        return False
+
+    def mark(self, who):
+        person = self.site.store.person(who.token or "")
+        return person and Sittings(self.site.store, self.site.study.options).mark(person)
+
     def reload_or_back(self, page):
         own = [each for who, each in self.at.history if who is self.who]
         own = [each for each in own if each.request.query_string == page.request.query_string]
@@ -183,6 +198,8 @@ class World:
                 who.pages += 1
                 who.has_finished = who.pages == 3
                 return self.post(page, **who.ticks)
+            case Move.PAUSE if self.send_anothers_form(page):
+                return self.get(page.request.url)
             case Move.PAUSE:
                 self.now += (IDLE_SECONDS + 1) * (is_idle := self.dice.random() < 0.5)
                 return self.get(page.request.url, typed=not is_idle)
