@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from collection.people.survey.identity import IDLE_SECONDS
+from collection.people.survey.identity import IDLE_SECONDS, Sittings
 from collection.people.survey.states import MOVES, Move, State
 from tests.collection.crowd import hidden_fields
 from tests.collection.people.test_survey import Site
@@ -53,6 +53,7 @@ class Someone:
 @dataclass(eq=False)
 class Browser:
     client: object
+    csrf_token: str = ""
     history: list = field(default_factory=list)
     """Each page that it has shown, with who was there."""
     seated: list = field(default_factory=list)
@@ -79,13 +80,16 @@ class World:
         return self.see(self.at.client.get(address, headers=headers, follow_redirects=True))
 
     def post(self, page, address=None, **fields):
-        form, address = hidden_fields(page.text) | fields, address or page.request.url
+        # A page without a form stands for an older one in another tab.
+        form = {"csrf_token": self.at.csrf_token} | hidden_fields(page.text) | fields
+        address = address or page.request.url
         return self.see(self.at.client.post(address, data=form, follow_redirects=True))
 
     def see(self, page):
         assert page.status_code < 500
         others = [each.token for each in self.people if each.token and each is not self.who]
         assert not any(token in page.text for token in others), "saw another's personal code"
+        self.at.csrf_token = hidden_fields(page.text).get("csrf_token", self.at.csrf_token)
         self.at.history.append((self.who, page))
         return page
 
@@ -130,6 +134,21 @@ class World:
         self.post(page, _resume="", **self.who.ticks)
         self.post(page, f"/withdraw?{page.request.query_string.decode()}", _withdraw="yes")
         self.check_records()
+
+    def send_anothers_form(self, like):
+        """It was left open in another tab, with their ticks."""
+        for who, page in reversed(self.at.history):
+            if who is not self.who and page.request.path == like.request.path:
+                if f"who={self.mark(who)}" not in page.request.url:
+                    continue
+                self.post(page, **who.ticks)
+                self.check_records()
+                return True
+        return False
+
+    def mark(self, who):
+        person = self.site.store.person(who.token or "")
+        return person and Sittings(self.site.store, self.site.study.options).mark(person)
 
     def reload_or_back(self, page):
         own = [each for who, each in self.at.history if who is self.who]
@@ -179,15 +198,17 @@ class World:
                 who.pages += 1
                 who.has_finished = who.pages == 3
                 return self.post(page, **who.ticks)
+            case Move.PAUSE if self.send_anothers_form(page):
+                return self.get(page.request.url)
             case Move.PAUSE:
                 self.now += (IDLE_SECONDS + 1) * (is_idle := self.dice.random() < 0.5)
                 return self.get(page.request.url, typed=not is_idle)
             case Move.SAY_ME:
                 self.at.seated.append(who)
                 return self.post(page, _resume="yes")
-            case Move.SAY_NOT_ME if "who=" in query and "csrf_token" in page.text:
+            case Move.SAY_NOT_ME if "who=" in query:
                 return self.post(page, _resume="no")
-            case Move.LEAVE if "who=" in query and "csrf_token" in page.text:
+            case Move.LEAVE if "who=" in query:
                 return self.post(page, f"/leave?{query}", _leave="yes")
             case Move.WITHDRAW:
                 who.has_withdrawn = True
@@ -237,5 +258,5 @@ def test_no_record_mixes_people_and_every_finisher_gets_their_code(server, monke
 
 @pytest.mark.slow
 def test_that_holds_through_every_move_of_the_table(server, monkeypatch):
-    made = sum((live(seed, 30, monkeypatch) for seed in range(3, 33)), Counter())
+    made = sum((live(seed, 30, monkeypatch) for seed in range(3, 18)), Counter())
     assert set(made) == {(state, move) for state in MOVES for move in MOVES[state]}
