@@ -60,8 +60,12 @@ class Sittings:
         self.pause()
         if link.recruit:
             person = self._store.recruited_as(link.recruit)
-        elif self._options.lab or self._options.preview or request.form.get("consent"):
+        elif self._options.preview or request.form.get("consent"):
             person = None
+        elif self._options.lab:
+            # Only Back leads to the address at which the sitting began.
+            is_back = request.args.get("sitting", "") == session.get("began_at")
+            person = self._remembered() if is_back else None
         elif session.get("is_shared"):
             person = None  # Several people could truly say that they began in this browser.
         else:
@@ -91,12 +95,16 @@ class Sittings:
         token = self._token_of_form(link)
         if self._store.person(token) and not self.has_just_agreed(link):
             token = secrets.token_hex(10)
+        session["began_at"] = request.args.get("sitting") or None
         self._store.admit(token, link.recruit or None, link.submission or None)
         return self._store.person(token)
 
     def has_just_agreed(self, link: Link) -> bool:
         person = self._store.person(self._token_of_form(link))
         return bool(person and not person.pages and person.idle_seconds < _SECONDS_FOR_A_REPEAT)
+
+    def remembers(self, person: Person) -> bool:
+        return session.get("token") == person.token
 
     def mark(self, person: Person) -> str:
         return self._digest("mark", person.token)[:12]

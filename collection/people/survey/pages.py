@@ -12,7 +12,7 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from werkzeug.exceptions import HTTPException
 
 from collection.people.survey.completion import earned_by, for_declining
-from collection.people.survey.identity import Sittings, Visit
+from collection.people.survey.identity import IDLE_SECONDS, Sittings, Visit
 from collection.people.survey.states import MOVES, Move, State
 from collection.people.survey.store import BEGUN, Person, SurveyStore
 from collection.people.survey.study import Study
@@ -56,7 +56,7 @@ def make_app(study: Study, store: SurveyStore, after_withdrawal: Callable[[], ob
     jinja: Any = app.jinja_env
     jinja.add_extension("jinja2.ext.i18n")
     jinja.install_gettext_translations(study.words.translations, newstyle=True)
-    jinja.globals["study"] = study
+    jinja.globals |= {"study": study, "idle_seconds": IDLE_SECONDS}
     pages = _Pages(study, store, after_withdrawal)
     app.add_url_rule("/", view_func=pages.start, methods=["GET", "POST"])
     app.add_url_rule("/page/<name>", view_func=pages.page, methods=["GET", "POST"])
@@ -105,6 +105,12 @@ class _Pages:
             return _message("no id"), 400
         if options.require_id and not link.recruit and not options.preview:
             return _go("next_person") if options.lab else (_message("no id"), 400)
+        if (
+            options.lab
+            and request.method == "GET"
+            and not (link.recruit or "sitting" in request.args)
+        ):
+            return _go("start", sitting=secrets.token_hex(4))
         move = _pressed(Move.AGREE, Move.DECLINE, Move.SAY_ME, Move.SAY_NOT_ME)
         if move is Move.AGREE and self._sittings.has_just_agreed(link):
             visit = Visit(State.NEW, link=link)  # A second click, or the first reply was lost.
@@ -114,8 +120,9 @@ class _Pages:
                 return _message("not theirs", state=State.GONE, drops_ticks=True)
             return _go("start")
         if (person := visit.person) and link.recruit:
-            if visit.state is State.UNSURE and person.submission not in (None, link.submission):
-                return _message("again")
+            is_theirs = person.submission in (None, link.submission)
+            if visit.state is State.UNSURE and not (is_theirs or self._sittings.remembers(person)):
+                return _message("no id")
         elif person and (person.recruit or move is not Move.SAY_ME):
             return self._render("resume.html", visit, needs_link=bool(person.recruit))
         return self._show(self._make(move, visit))

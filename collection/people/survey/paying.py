@@ -11,7 +11,7 @@ from psychometrics.base.files import write_table
 
 _PROLIFIC_ID = re.compile(r"[0-9a-fA-F]{24}")
 # Without brackets, bars or quotes, a spreadsheet can call nothing.
-_MAY_BE_A_FORMULA = re.compile(r"(?s)=.*|[-+@].*[^\w.@+-].*")
+_MAY_BE_A_FORMULA = re.compile(r"(?s)=.*|[-+@].*[^\w.@+/=-].*")
 
 
 def write_lists(people: Sequence[Person], out: Path) -> None:

@@ -121,7 +121,8 @@ def test_one_person_counts_once_and_an_id_alone_opens_nothing(site):
     resumed = press(elsewhere, elsewhere.get("/?PROLIFIC_PID=ABC&SESSION_ID=s"), _resume="yes")
     stranger = site.app.test_client().get("/?PROLIFIC_PID=abc", follow_redirects=True)
 
-    assert resumed.request.path == "/page/situation" and "already taken part" in stranger.text
+    assert resumed.request.path == "/page/situation" and "link is incomplete" in stranger.text
+    assert "Was that you?" in elsewhere.get("/?PROLIFIC_PID=abc&SESSION_ID=new").text
     submit(elsewhere, elsewhere.get("/?PROLIFIC_PID=other"))
     assert submit(elsewhere, resumed).status_code == 409
     assert [list(each.pages) for each in site.store.people()] == [["default"], []]

@@ -29,7 +29,10 @@ class Recruited:
 
 
 def test_ids_come_out_as_they_went_in_unless_a_spreadsheet_could_run_them(tmp_path):
-    plain, formulas = ["-Ab_3", "-12", "+4915", "@ann", "a(1)"], ["=1", "-cmd|'x'!A0", "@SUM(1)"]
+    plain, formulas = (
+        ["-Ab_3", "-a/b=", "-12", "+4915", "@ann", "a(1)"],
+        ["=1", "-cmd|'x'!A0", "@SUM(1)"],
+    )
     write_lists([Recruited(each) for each in (*plain, *formulas)], tmp_path)
     found = pd.read_csv(tmp_path / "recruitment.csv", dtype=str)["id"]
     assert list(found) == [*plain, *(f"'{each}" for each in formulas)]

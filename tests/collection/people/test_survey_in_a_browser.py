@@ -215,6 +215,30 @@ def test_each_sitting_in_a_lab_starts_clean_and_ends_at_the_next_participant(ser
     assert phone.records == [(f"p{n}" if require_id else None, {str(n)}) for n in (1, 2, 3)]
 
 
+def test_back_in_a_lab_starts_no_second_record(serve):
+    phone = serve(lab=True)
+    phone.open("/next")
+    phone.click("#begin")
+    phone.agree()
+    phone.browser.back()
+    phone.say("yes")
+    phone.answer(2, 3)
+    assert phone.records == [(None, {"2"})]
+
+
+def test_a_debrief_left_open_hides_the_personal_code(serve, monkeypatch):
+    monkeypatch.setattr("collection.people.survey.pages.IDLE_SECONDS", 0)
+    phone = serve()
+    phone.open("/")
+    phone.agree()
+    phone.answer(2, 3)
+    assert phone.find("#personal-code")
+    monkeypatch.setattr("collection.people.survey.identity.IDLE_SECONDS", 0)
+    if not phone.has_scripts:
+        phone.browser.refresh()
+    WebDriverWait(phone.browser, 20).until(lambda _: not phone.find("#personal-code"))
+
+
 def test_ticks_survive_a_reload_back_and_a_dropped_connection(serve):
     phone = serve()
     browser = phone.browser

@@ -10,11 +10,15 @@ addEventListener("pageshow", (event) => {
   }
 });
 
+// Left open, a personal code would let the next person withdraw its owner.
+const code = document.getElementById("personal-code");
+if (code) setTimeout(() => location.replace(location.href), 1000 * code.dataset.seconds);
+
 try {
   const form = document.querySelector("form[data-ticks]");
   if (form) {
     // So that Reload and Back fetch the page, and do not offer to send a form again.
-    history.replaceState(null, "", form.action);
+    history.replaceState(null, "", form.getAttribute("action"));
     const owner = form.dataset.ticks;
     const radios = [...form.querySelectorAll("input[type=radio]")];
     const kept = JSON.parse(sessionStorage.getItem("ticks"));
