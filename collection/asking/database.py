@@ -22,6 +22,7 @@ def open_database(path: Path, kind: bytes, steps: Sequence[str]) -> Iterator[sql
         with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as connection:
             _refuse_a_cut_file(connection, path)
             if _version(connection, path, kind, len(steps)) < len(steps):
+                check_pages(connection)  # A damaged file must stay as it is.
                 _migrate(connection, path, kind, steps)
             yield connection
     except sqlite3.OperationalError as error:
