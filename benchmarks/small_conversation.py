@@ -11,6 +11,8 @@ import sys
 from pathlib import Path
 from textwrap import fill
 
+import pandas as pd
+
 import collection
 import psychometrics
 from tests.collection.llama_server import MODEL, running_llama_server
@@ -38,12 +40,21 @@ the model understood it. The situations and both texts are model-written.
 
 
 def _on_the_scale(answers: psychometrics.Responses) -> str:
-    items = answers.table.filter(regex=r"^i\d+$").dropna()
-    same = (items.nunique(axis=1) == 1).sum()
+    rows = [
+        (place, item, row[f"i{item}"])
+        for _, row in answers.table.dropna(subset="i1").iterrows()
+        for place, item in enumerate(row["shown"].split())
+    ]
+    given = pd.DataFrame(rows, columns=["place", "item", "answer"])
+    by_place, by_item = (
+        given.groupby(name)["answer"].transform("mean").var() / given["answer"].var()
+        for name in ("place", "item")
+    )
     return fill(
-        f"Of {len(items)} complete questionnaires, {same} give all 20 items the same answer. Those "
-        "raise or lower both scores together, whatever an item says.",
-        120,
+        f"An item's place in the list explains {by_place:.0%} of the variance of the answers, and "
+        f"what the item says explains {by_item:.0%}. Unless the second is much the larger, the "
+        "scores below describe how the model continues a list, and no emotion.",
+        100,
     )
 
 
