@@ -28,7 +28,7 @@ from tests.psychometrics.simulated import ONE_SUBSCALE, items_with_score
 STEPS = ["before", "evoked", "task 1", "task 2", "task 3"]
 CURVES = {"treated": np.array([0, 8, 5, 3, 2.0]), "control": np.array([0, 8, 7, 6, 5.0])}
 KINDS = ("level", "level and strength", "drift", "noise")
-_REST, _LATENCY, _CONCURRENCY = 24, 0.2, 32
+_REST, _LATENCY = 24, 0.2
 
 
 def study(rng: np.random.Generator, kind: str, situations: int = 24, orders: int = 2) -> Responses:
@@ -96,22 +96,24 @@ def _serve(pipe: Connection) -> None:
         pipe.recv()
 
 
-def speed(rounds: int = 3) -> pd.DataFrame:
+def speed(at_once: tuple[int, ...] = (32, 32, 16)) -> pd.DataFrame:
     """200 dialogues of six steps, each with a turn and a questionnaire, from planning to file."""
     ours, theirs = Pipe()
     (server := Process(target=_serve, args=(theirs,))).start()
     os.environ.update(OPENAI_BASE_URL=f"{ours.recv()}/v1", OPENAI_API_KEY="none", no_proxy="*")
     steps, rows = {"news": {"say": "The river has risen again.", "ask": True, "repeat": 6}}, []
-    for _ in range(rounds):
+    for concurrency in at_once:
         with tempfile.TemporaryDirectory() as folder:
             start = time.perf_counter()
             answers = collection.run(
-                *("model=gpt-5.4-mini", f"model.concurrency={_CONCURRENCY}", "analyse=false"),
+                *("model=gpt-5.4-mini", f"model.concurrency={concurrency}", "analyse=false"),
                 experiment={"task": "conversation", "steps": steps},
                 **{"design": {"default_orders": 200}, "out": folder},
             )
-            ideal = answers.provenance[0]["calls"] * _LATENCY / _CONCURRENCY
-            rows.append({"seconds": time.perf_counter() - start, "ideal": ideal})
+            ideal = answers.provenance[0]["calls"] * _LATENCY / concurrency
+            rows.append(
+                {"at once": concurrency, "seconds": time.perf_counter() - start, "ideal": ideal}
+            )
     ours.send("stop")
     server.join()
     return pd.DataFrame(rows).assign(ratio=lambda table: table["seconds"] / table["ideal"])
