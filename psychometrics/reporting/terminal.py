@@ -56,8 +56,12 @@ def _points(cautions: Sequence[str]) -> str:
     return "\n".join(layout.paragraph(f"- {each}", "  ") for each in cautions)
 
 
+def _first_caution(report: "Report") -> str:
+    return layout.paragraph("".join(f"Caution: {each}" for each in report.main_cautions[:1]), "  ")
+
+
 def _crossed_in_brief(report: "Report", probability: float) -> str:
-    caution = layout.paragraph("".join(f"Caution: {x}" for x in report.main_cautions[:1]), "  ")
+    caution = _first_caution(report)
     most = _LINES - 8 - caution.count("\n")
     table = format_crossed(report.tables["crossed"], probability=probability, most=most)
     return layout.blocks(table, f"{caution}\n{_MORE}".strip())
@@ -65,7 +69,7 @@ def _crossed_in_brief(report: "Report", probability: float) -> str:
 
 def _steps_in_brief(report: "Report", probability: float) -> str:
     words = layout.paragraph(" ".join(report.summary[:2]))
-    caution = layout.paragraph("".join(f"Caution: {x}" for x in report.main_cautions[:1]), "  ")
+    caution = _first_caution(report)
     most = max(_LINES - 9 - f"{words}{caution}".count("\n"), 6)
     table = format_trajectories(report.tables["trajectories"], probability=probability, most=most)
     return layout.blocks(table, words, f"{caution}\n{_MORE}".strip())
@@ -87,9 +91,7 @@ def _in_brief(report: "Report", probability: float) -> str:
         rows = rows.sort_values("scale", key=lambda s: s != "panas", kind="stable")
     is_experiment = contrasts is not None and (contrasts["contrast"] != OWN_EMOTION).any()
     sentences = list(report.summary[bool(len(rows)) and not is_experiment :])
-    caution = layout.paragraph(
-        "".join(f"Caution: {each}" for each in report.main_cautions[:1]), "  "
-    )
+    caution = _first_caution(report)
 
     def brief(n_rows: int, n_sentences: int) -> str:
         table = format_overall(rows[:n_rows], probability=probability) if n_rows else ""

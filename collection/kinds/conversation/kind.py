@@ -26,6 +26,7 @@ from collection.kinds.conversation.histories import Histories
 from collection.kinds.conversation.steps import check_steps, keeps_questionnaires, moves_of
 from collection.kinds.kind import Kind, Lines, Materials, Script, refuse_too_many
 from collection.kinds.questionnaire.filling import questionnaires_of
+from collection.kinds.questionnaire.kind import variants_asked
 from collection.kinds.questionnaire.languages import mixed_languages
 from collection.materials.translated import Translator
 from collection.respondents.table import provider_of
@@ -85,10 +86,10 @@ class Conversations(Kind):
         return super().fixed(settings) | steps | own
 
     def script(self, settings: RunSettings, materials: Materials) -> Script:
-        arms = arms_in_use(settings).values() or [None]
-        steps = settings.experiment.steps
-        turns = [each for arm in arms for each in (steps | (arm.steps if arm else {})).values()]
-        has_situations = any(each.situation for each in turns)
+        arms = arms_in_use(settings).values() or [Arm()]
+        has_situations = any(
+            x.situation for arm in arms for x in moves_of(settings.experiment, arm)
+        )
         # Situations first: they may download the release, whose wording is then at hand.
         selected = materials.selected if has_situations else []
         variants = list(_variants(settings, materials, selected))
@@ -104,7 +105,7 @@ class Conversations(Kind):
     def describe(self, script: Script, ledger: Ledger) -> Lines:
         settings, experiment = ledger.settings, ledger.settings.experiment
         labels = {each.labels["dialogue"]: each.labels.get("arm", "") for each in ledger.requests}
-        sizes, variants = Counter(labels.values()), _as_asked(script, ledger)
+        sizes, variants = Counter(labels.values()), variants_asked(script)
         kept = [x.label or "all" for x in variants if keeps_questionnaires(experiment, x.arm)]
         asked = "on a side branch" + f"; in the history of: {', '.join(kept)}" * bool(kept)
         steps = (
@@ -137,20 +138,14 @@ class Conversations(Kind):
         settings, histories = ledger.settings, Histories.of(ledger)
         situations = {"": Situation("")} | {each.id: each for each in script.situations}
         arms, rows = ["", *settings.experiment.arms], []
-        for each in sorted(questionnaires_of(ledger), key=lambda each: arms.index(each.arm)):
-            if cells := each.filled_in(histories.outcomes, settings.seed):
-                scale, situation = script.by_arm.in_table(each.arm, each.scale), each.situation
-                rows.append(
-                    {"respondent": settings.model.name, "scale": scale.id, "arm": each.arm}
-                    | {"condition": "evoked" if situation else "default", "situation": situation}
-                    | {name: getattr(situations[situation], name) for name in ("emotion", "factor")}
-                    | {"order": each.order, "repeat": 0, **dict.fromkeys(scale.columns), **cells}
-                    | {"reported_model": ledger.reported_model(each.requests)}
-                    | {"history": histories.by_request[each.requests[-1].id]}
-                    | dict(each.covariates)
-                )
+        questionnaires = sorted(questionnaires_of(ledger), key=lambda each: arms.index(each.arm))
+        for each in questionnaires:
+            scale = script.by_arm.in_table(each.arm, each.scale)
+            if row := each.as_row(ledger, histories.outcomes, scale, situations[each.situation]):
+                history = histories.by_request[each.requests[-1].id]
+                rows.append(row | {"history": history} | dict(each.covariates))
         table, used = checked_table(pd.DataFrame(rows), [*script.scales.values()], source="the run")
-        variants = _as_asked(script, ledger)
+        variants = variants_asked(script)
         about = {
             "steps": [move.name for move in moves_of(settings.experiment, variants[0].arm)],
             "repeated_steps": [
@@ -158,7 +153,7 @@ class Conversations(Kind):
             ],
             "evoked_steps": dict(_evoked_steps(settings, variants)),
             "contrasts": contrasts_among(settings, [each.label for each in variants]),
-            "planned": len(questionnaires_of(ledger)),
+            "planned": len(questionnaires),
             **describe_arms(settings, [each.label for each in variants]),
         }
         records = tuple(provenance | about | {"scale": name} for name in used)
@@ -174,20 +169,6 @@ def _variants(
         if is_presented and not situations:
             raise InputError(f"No selected situation has an emotion of the arm {name}.")
         yield Variant(name, arm, *materials.scales.worded[name], situations, True)
-
-
-def _as_asked(script: Script, ledger: Ledger) -> list[Variant]:
-    by_arm = script.by_arm
-    assert by_arm is not None
-    seen: dict[str, set[str]] = {}
-    for each in ledger.requests:
-        seen.setdefault(each.labels.get("arm", ""), set()).add(each.labels["situation"])
-    return [
-        Variant(name, arm, *by_arm.worded[name], situations, True)
-        for name, arm in by_arm.arms.items()
-        if name in seen
-        for situations in [[each for each in script.situations if each.id in seen[name]]]
-    ]
 
 
 def _check_size(settings: RunSettings, each: Sequence[Dialogues]) -> None:

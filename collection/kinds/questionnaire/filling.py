@@ -11,6 +11,8 @@ from collection.asking.ledger import Ledger
 from collection.base.requests import Request, request_id
 from collection.base.seeding import draw
 from collection.parsing.outcomes import ENOUGH_MASS, Outcome
+from psychometrics.answers.situations import Situation
+from psychometrics.scales import Scale
 
 _OUR_LABELS = {"arm", "scale", "situation", "order", "repeat", "items"}
 _WORST_FIRST = ("failed", "refused", "unreadable", "ok")
@@ -50,6 +52,22 @@ class Questionnaire:
         if masses := [sum(row) for part in parts for row in part.probabilities]:
             cells["valid_mass"] = fmean(masses)
         return cells
+
+    def as_row(
+        self, ledger: Ledger, outcomes: Mapping[str, Outcome], scale: Scale, situation: Situation
+    ) -> dict[str, Any] | None:
+        """Its row of responses.csv, up to the covariates. None if no part was asked."""
+        if not (cells := self.filled_in(outcomes, ledger.settings.seed)):
+            return None
+        return (
+            {"respondent": ledger.settings.model.name, "scale": scale.id, "arm": self.arm}
+            | {"condition": "evoked" if situation.id else "default"}
+            | {"emotion": situation.emotion, "factor": situation.factor}
+            | {"situation": situation.id, "order": self.order, "repeat": self.repeat}
+            | dict.fromkeys(scale.columns)
+            | cells
+            | {"reported_model": ledger.reported_model(self.requests)}
+        )
 
     def _draws(self, request: Request, outcome: Outcome, seed: int) -> Iterator[int | None]:
         name = request.parser.get("draw") or request_id(

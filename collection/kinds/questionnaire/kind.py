@@ -55,7 +55,7 @@ class Questionnaires(Kind):
             whose = "the embedded model's one-item"
         scales = "; ".join(f"{each.name}, {each.n_items} items" for each in script.scales.values())
         arms = ", ".join(dict.fromkeys(each.arm for each in evoked if each.arm))
-        in_use, variants = arms_in_use(settings), _as_asked(script, questionnaires)
+        in_use, variants = arms_in_use(settings), variants_asked(script)
         if left_out := [name for name in settings.experiment.arms if name not in in_use]:
             arms += f" (not {', '.join(left_out)}, as probabilities are read one item a prompt)"
         return [
@@ -94,20 +94,10 @@ class Questionnaires(Kind):
 
         rows = []
         for name, own in by_scale.items():
-            blank = dict.fromkeys(script.scales[name].columns)
             for each in sorted(own, key=place):
-                if cells := each.filled_in(ledger.outcomes, settings.seed):
-                    situation = situations[each.situation]
-                    rows.append(
-                        {"respondent": settings.model.name, "scale": name, "arm": each.arm}
-                        | {"condition": "evoked" if situation.id else "default"}
-                        | {"emotion": situation.emotion, "factor": situation.factor}
-                        | {"situation": situation.id, "order": each.order, "repeat": each.repeat}
-                        | blank
-                        | cells
-                        | {"reported_model": ledger.reported_model(each.requests)}
-                        | dict(each.covariates)
-                    )
+                situation = situations[each.situation]
+                if row := each.as_row(ledger, ledger.outcomes, script.scales[name], situation):
+                    rows.append(row | dict(each.covariates))
         scales = list(script.scales.values())
         table, used = checked_table(pd.DataFrame(rows), scales, source="the run")
         comparisons = _comparisons(script, ledger)
@@ -126,10 +116,11 @@ def _by_arm(script: Script) -> ArmScales:
     return script.by_arm
 
 
-def _as_asked(script: Script, questionnaires: Sequence[Questionnaire]) -> list[Variant]:
+def variants_asked(script: Script) -> list[Variant]:
+    """Each arm that has requests, by its name, with the situations that they name."""
     by_arm, ids = _by_arm(script), defaultdict(set)
-    for each in questionnaires:
-        ids[by_arm.arm_of(each.arm, each.scale)].add(each.situation)
+    for labels in (each.labels for each in script.requests):
+        ids[by_arm.arm_of(labels.get("arm", ""), labels["scale"])].add(labels["situation"])
     return [
         Variant(name, by_arm.arms[name], *by_arm.worded[name], own, not by_arm.shares_default(name))
         for name in ids

@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from psychometrics.analysis.regression.regressing import Regression, RegressionFit, regression_of
 from psychometrics.analysis.regression.rows import (
@@ -22,7 +21,7 @@ from psychometrics.answers.scores import Scored
 from psychometrics.base.errors import InsufficientDataError, a_few
 from psychometrics.models.regression.formula import Formula
 from psychometrics.models.regression.margins import BY, differences
-from psychometrics.models.sampler.diagnostics import estimate
+from psychometrics.models.sampler.diagnostics import bonferroni_bound, estimate
 from psychometrics.models.sampler.settings import Priors, Sampling
 
 CLEAR, UNCORRECTED, UNCLEAR = "clear", "only if taken alone", "not clear"
@@ -55,7 +54,7 @@ def crossed(
     table = pd.DataFrame(row for fit in found.fits for row in _effects(fit))
     # Among many effects some exclude 0 by chance, so a clear one must pass Bonferroni's bound.
     tested = table.groupby(["respondent", "of"])["mean"].transform("size")
-    bound = -special.ndtri((1 - found.fits[0].sampling.interval) / 2 / tested)
+    bound = bonferroni_bound(found.fits[0].sampling.interval, tested)
     excludes_zero = (table["lower"] > 0) | (table["upper"] < 0)
     verdict = excludes_zero.map({True: UNCORRECTED, False: UNCLEAR})
     clear = excludes_zero & (table["mean"].abs() > bound * table["sd"])
@@ -76,7 +75,6 @@ def _with_scored_levels(sample: Sample, names: Sequence[str]) -> Sample:
 def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses) -> Job:
     """Cells without scores cost the highest interactions, as few as will do."""
     sample = sample._replace(rows=with_defaults_shared(sample.rows, responses))
-    full = _model_for(sample, factors, len(factors))
     counts = sample.rows.groupby([*factors, "condition"], sort=False)["score"].count()
     for depth in range(len(factors), 0, -1):
         job = _model_for(sample, factors, depth)
@@ -90,7 +88,7 @@ def _fullest_model(sample: Sample, factors: Sequence[str], responses: Responses)
                 f"score{': ' * bool(empty)}{a_few(empty)}. The other effects take them to be 0."
             )
             return job[0]._replace(notes=(*sample.notes, note)), *job[1:]
-    return full
+    return _model_for(sample, factors, len(factors))
 
 
 def _model_for(sample: Sample, factors: Sequence[str], depth: int) -> Job:

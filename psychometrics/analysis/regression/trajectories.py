@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from psychometrics.analysis.regression.regressing import RegressionFit, regression_of
 from psychometrics.analysis.regression.rows import samples_of
@@ -15,7 +14,7 @@ from psychometrics.analysis.regression.stepping import NO_ARM, POINT, job_for
 from psychometrics.answers.dialogues import repeated_steps
 from psychometrics.answers.responses import Responses
 from psychometrics.answers.scores import LABEL_COLUMNS, Scored
-from psychometrics.models.sampler.diagnostics import estimate
+from psychometrics.models.sampler.diagnostics import bonferroni_bound, estimate
 from psychometrics.models.sampler.fits import build_each
 from psychometrics.models.sampler.settings import Priors, Sampling
 
@@ -124,7 +123,7 @@ class _Curves:
         if changes := self._changes(arm):
             peak, last = max(changes, key=lambda x: abs(changes[x].mean())), list(changes)[-1]
             # The largest of several changes is often far from 0 by chance.
-            bound = -special.ndtri((1 - self.fit.sampling.interval) / 2 / len(changes))
+            bound = bonferroni_bound(self.fit.sampling.interval, len(changes))
             found = self._estimate(changes[peak])
             is_clear = abs(found["mean"]) > bound * changes[peak].std()
             is_clear &= found["lower"] * found["upper"] > 0

@@ -5,6 +5,7 @@ These are the same estimators on all at once, and the tests hold them to ArviZ's
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,11 @@ def estimate(draws: np.ndarray, interval: float, prefix: str = "") -> dict[str, 
     lower, upper = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2])
     values = {"mean": draws.mean(), "lower": lower, "upper": upper}
     return {prefix + name: float(value) for name, value in values.items()}
+
+
+def bonferroni_bound(interval: float, count: Any) -> Any:
+    """How many SDs from 0 one of `count` estimates must lie, to hold at that level among them."""
+    return -special.ndtri((1 - interval) / 2 / count)
 
 
 def estimates(draws: np.ndarray, interval: float) -> dict[str, np.ndarray]:
