@@ -34,6 +34,23 @@ def chromium(*, javascript=True):
         yield browser
 
 
+def wait_until(browser, condition):
+    """While one page replaces another, the driver may answer any question with an error."""
+    from selenium.common.exceptions import WebDriverException
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    return WebDriverWait(browser, 30, 0.03, [WebDriverException]).until(lambda _: condition())
+
+
+@contextmanager
+def next_page(browser):
+    """Around a click or a key that loads a page. It ends when that page is whole."""
+    script = "return document.readyState == 'complete' && performance.timeOrigin"
+    old = wait_until(browser, lambda: browser.execute_script(script))
+    yield
+    wait_until(browser, lambda: browser.execute_script(script) not in (False, old))
+
+
 def resize(browser, width):
     metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)

@@ -8,7 +8,7 @@ import pytest
 
 import collection
 import psychometrics
-from tests.browser import chromium
+from tests.browser import chromium, next_page
 from tests.collection import moody
 from tests.collection.moody import CALMED, KEPT, REST, RISE
 from tests.collection.test_manual import follow, follows  # noqa: F401
@@ -67,7 +67,8 @@ def test_the_page_and_the_way_from_a_point_to_its_transcript(follow, mirror, sha
         assert "rises most at “evoked”" in browser.find_element("css selector", ".lead").text
         link = browser.find_elements("css selector", "#answer svg a")[-1]
         dialogue, score = link.get_attribute("textContent").rsplit("\n")[-1].rsplit(": ")
-        browser.execute_script("location = arguments[0].href.baseVal", link)
+        with next_page(browser):
+            browser.execute_script("location = arguments[0].href.baseVal", link)
         entry = browser.find_element("css selector", "details[open]:not([hidden])")
         assert f"dialogue: {dialogue}" in entry.text and f"affect {score}" in entry.text
         assert entry.text.count("Earlier reply") == 2 and "pencils" in entry.text

@@ -10,8 +10,6 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.expected_conditions import staleness_of
-from selenium.webdriver.support.wait import WebDriverWait
 
 from benchmarks.survey_load import crowd
 from collection.base.settings import Exclusions, Source, SurveyOptions, SurveySettings
@@ -21,7 +19,7 @@ from collection.people.survey.serving import _Files
 from collection.people.survey.store import open_survey
 from collection.people.survey.study import make_study
 from psychometrics import InputError, load_scale, read_responses
-from tests.browser import chromium, resize
+from tests.browser import chromium, next_page, resize
 from tests.collection.crowd import Survey, hidden_fields
 
 PANAS = load_scale("panas")
@@ -343,11 +341,10 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
 
         def go_on(choose=None):
             audit()
-            old = browser.find_element("tag name", "html")
             for legend in browser.find_elements("tag name", "legend"):
                 strike(Keys.TAB, Keys.SPACE, *[Keys.DOWN] * (choose(legend.text) - 1))
-            strike(Keys.TAB, Keys.ENTER)
-            WebDriverWait(browser, 30).until(staleness_of(old))
+            with next_page(browser):
+                strike(Keys.TAB, Keys.ENTER)
 
         for address in (survey.progress_url, f"{survey.url}/withdraw", f"{survey.url}/progress"):
             browser.get(address)
@@ -356,7 +353,8 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
         go_on()
         go_on(lambda question: 2)
         go_on(lambda item: 1 + len(item) % 5)
-        browser.back()
+        with next_page(browser):
+            browser.back()
         assert "/page/situation?" in browser.current_url
         go_on()
         go_on(lambda item: 1 + PANAS.items.index(item) % 5 if item in PANAS.items else 2)
@@ -364,9 +362,8 @@ def test_from_a_prolific_link_to_its_completion_by_keyboard_on_a_phone(server, t
         assert "complete?cc=C0DE" in server.downloads
         browser.get(f"{survey.url}/?id=lab")
         go_on()
-        old = browser.find_element("tag name", "html")
-        browser.find_element("css selector", "[formaction^='/leave']").click()
-        WebDriverWait(browser, 30).until(staleness_of(old))
+        with next_page(browser):
+            browser.find_element("css selector", "[formaction^='/leave']").click()
         go_on()
         audit()
         browser.get(f"{survey.url}/?id=lab")

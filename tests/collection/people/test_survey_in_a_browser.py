@@ -5,13 +5,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from selenium.common.exceptions import WebDriverException
 from selenium.webdriver import Keys
-from selenium.webdriver.support.wait import WebDriverWait
 from werkzeug.serving import make_server
 
 from collection.people.survey.pages import make_app
-from tests.browser import chromium, resize
+from tests.browser import chromium, next_page, resize, wait_until
 from tests.collection.people.test_survey import Site
 
 pytestmark = pytest.mark.slow
@@ -29,10 +27,10 @@ class Phone:
         return self.browser.find_elements("css selector", selector)
 
     def click(self, selector, key=None):
-        old, (element, *_) = self.find("html"), self.find(selector)
-        element.send_keys(key) if key else element.click()
-        wait = WebDriverWait(self.browser, 20, 0.03, [WebDriverException])
-        wait.until(lambda _: self.find("html") != old and self.find("footer"))
+        with next_page(self.browser):
+            element = self.find(selector)[0]
+            element.send_keys(key) if key else element.click()
+        assert self.find("footer")
         assert self.browser.execute_script("return document.documentElement.scrollWidth") <= 375
         return self.text
 
@@ -236,7 +234,7 @@ def test_a_debrief_left_open_hides_the_personal_code(serve, monkeypatch):
     monkeypatch.setattr("collection.people.survey.identity.IDLE_SECONDS", 0)
     if not phone.has_scripts:
         phone.browser.refresh()
-    WebDriverWait(phone.browser, 20).until(lambda _: not phone.find("#personal-code"))
+    wait_until(phone.browser, lambda: not phone.find("#personal-code"))
 
 
 def test_ticks_survive_a_reload_back_and_a_dropped_connection(serve):
@@ -254,8 +252,9 @@ def test_ticks_survive_a_reload_back_and_a_dropped_connection(serve):
     phone.tick(4)
     browser.set_network_conditions(offline=True, latency=0, throughput=-1)
     try:
-        phone.find("#continue")[0].click()
-        WebDriverWait(browser, 20, 0.03).until(lambda _: not phone.find("fieldset"))
+        with next_page(browser):
+            phone.find("#continue")[0].click()
+        assert not phone.find("fieldset")
     finally:
         browser.delete_network_conditions()
     assert phone.records == [(None, set())]

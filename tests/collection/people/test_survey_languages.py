@@ -24,7 +24,7 @@ from collection.people.survey.words import CATALOGUES, TEMPLATE, shipped_languag
 from psychometrics import InputError, load_scale
 from psychometrics.base.command_line import main
 from psychometrics.cli.commands import COMMANDS
-from tests.browser import chromium, cut_off, resize
+from tests.browser import chromium, cut_off, next_page, resize
 from tests.collection.loopback import numbered
 from tests.collection.test_manual import follow, follows  # noqa: F401
 
@@ -356,11 +356,16 @@ def test_a_right_to_left_catalogue_is_mirrored_on_a_phone(site, tmp_path):
         stack.callback(server.shutdown)
         browser = stack.enter_context(chromium())
         resize(browser, 375)
-        browser.implicitly_wait(10)
         browser.get(f"http://127.0.0.1:{server.port}/")
 
         def find(selector):
             return browser.find_element("css selector", selector)
+
+        def go_on(*ticks, button="#continue"):
+            for tick in ticks:
+                find(tick).click()
+            with next_page(browser):
+                find(button).click()
 
         def from_the_right(selector):
             main, box = find("main").rect, find(selector).rect
@@ -368,13 +373,13 @@ def test_a_right_to_left_catalogue_is_mirrored_on_a_phone(site, tmp_path):
 
         assert find("html").get_attribute("lang") == "ar"
         assert from_the_right("[value=yes]") < 1 and not cut_off(browser)
-        for step in "[value=yes]", "#i1 input", "#i2 input", "#continue":
-            find(step).click()
+        go_on(button="[value=yes]")
+        go_on("#i1 input", "#i2 input")
         quote = find("blockquote")
         sides = [quote.value_of_css_property(f"border-{x}-width") for x in ("left", "right")]
         assert sides == ["0px", "4px"]
-        for step in "#continue", "#i1 input", "#continue":
-            find(step).click()
+        go_on()
+        go_on("#i1 input")
         find("[role=alert]")
         browser.save_screenshot(tmp_path / "rtl.png")
         assert from_the_right("#i2 input") < 30 and from_the_right("#i2 legend") < 30
