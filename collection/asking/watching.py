@@ -1,6 +1,6 @@
 """Signs that a run is wasting its calls, or is no longer asking the model that it began with."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from collection.asking.ledger import Ledger
@@ -21,23 +21,24 @@ class Watch:
         """A batch must be judged by its first replies, as asking again buys all of it anew."""
         self._settings = ledger.settings
         self.answered = self._failures_in_a_row = 0
-        self.has_read_a_reply = any(
-            is_usable(each, ledger.outcomes[each.id])
-            for each in ledger.requests
-            if each.id in ledger.outcomes
-        )
         self._asks_lists = any("items" in each.labels for each in ledger.requests)
-        self._useless = Counter(
-            each.reason
-            for each in ledger.outcomes.values()
-            if each.settled or (counts_first_replies and each.attempts)
-        )
+        # By parser, as a model that talks well may still fill in no questionnaire.
+        self._readable: set[str] = set()
+        self._useless = defaultdict[str, Counter[str]](Counter)
+        for request in ledger.requests:
+            outcome = ledger.outcomes.get(request.id)
+            if outcome and outcome.attempts and (outcome.settled or counts_first_replies):
+                self._count(request, outcome)
         self._rejected: set[object] = set()
         self._names = set(ledger.reported_models)
         self._stop_if_nothing_is_readable()
         for request in ledger.requests if ledger.settings.budget is not None else ():
             for reply in ledger.replies.get(request.id, ()):
                 self.see_cost(request, reply)
+
+    @property
+    def has_read_a_reply(self) -> bool:
+        return bool(self._readable)
 
     def see_cost(self, request: Request, reply: Reply) -> None:
         model, used = self._settings.model, costs.reported_tokens(reply)
@@ -58,9 +59,8 @@ class Watch:
             if len(self._names) >= self._settings.n_models:
                 say(f"Warning: the server now calls the model {reply.model!r}.")
             self._names.add(reply.model)
-        if outcome and outcome.settled and not self.has_read_a_reply:
-            self.has_read_a_reply = is_usable(request, outcome)
-            self._useless[outcome.reason] += 1
+        if outcome and outcome.settled:
+            self._count(request, outcome)
             self._stop_if_nothing_is_readable()
 
     def see_failure(self, request: Request, replies: Sequence[Reply]) -> None:
@@ -84,15 +84,23 @@ class Watch:
                 "Check the server; the same command resumes."
             )
 
+    def _count(self, request: Request, outcome: Outcome) -> None:
+        if is_usable(request, outcome):
+            self._readable.add(request.parser["name"])
+        else:
+            self._useless[request.parser["name"]][outcome.reason] += 1
+
     def _stop_if_nothing_is_readable(self) -> None:
         limit = self._settings.give_up_after
-        if self.has_read_a_reply or limit is None or self._useless.total() < limit:
+        never_read = (each for name, each in self._useless.items() if name not in self._readable)
+        useless = max(never_read, key=Counter.total, default=None)
+        if limit is None or not useless or useless.total() < limit:
             return
         other = "another model.format= or a lower model.items_per_prompt="
         if not self._asks_lists:
             other = "another model or a higher token limit"
         raise EvokedError(
-            f"Stopped, as none of the first {self._useless.total()} prompts had a readable reply "
-            f"(mostly: {self._useless.most_common(1)[0][0][:160]}). `evoked status` "
+            f"Stopped, as none of the first {useless.total()} prompts had a readable reply "
+            f"(mostly: {useless.most_common(1)[0][0][:160]}). `evoked status` "
             f"shows replies. Try {other}, or continue with give_up_after=null."
         )
