@@ -32,7 +32,12 @@ class Ledger:
     def refreshed(self, store: Store) -> "Ledger":
         if self.is_current(store):
             return self
-        return replace(self, replies=store.replies(), submitted=submitted_calls(store))
+        # A store only adds replies, so a request with as many as before has the same ones.
+        stored = store.replies()
+        same = {x: own for x, own in self.replies.items() if len(own) == len(stored.get(x, ()))}
+        later = replace(self, replies=stored | same, submitted=submitted_calls(store))
+        later._read.update((name, each) for name, each in self._read.items() if name in same)
+        return later
 
     def with_needs_met(self, store: Store) -> "Ledger":
         """Fill prompts with the replies that they waited for, and store them as they are sent."""
@@ -44,15 +49,23 @@ class Ledger:
         if not filled:
             return self
         store.reword(filled.values())
-        return replace(self, requests=[filled.get(each.id, each) for each in self.requests])
+        later = replace(self, requests=[filled.get(each.id, each) for each in self.requests])
+        later._read.update(self._read)
+        return later
+
+    @cached_property
+    def _read(self) -> dict[str, Outcome | None]:
+        """Handed on to later ledgers, or each wave of a run would parse all earlier ones again."""
+        return {}
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
         """By request id, for the requests that were sent, or that never can be."""
         found: dict[str, Outcome] = {}
         for request in self.requests:
-            own = outcome_of(request, self.replies.get(request.id, ()), self.settings.reasks)
-            if outcome := own or _stranded(request, found):
+            if request.id not in self._read and (own := self.replies.get(request.id)):
+                self._read[request.id] = outcome_of(request, own, self.settings.reasks)
+            if outcome := self._read.get(request.id) or _stranded(request, found):
                 found[request.id] = outcome
         return found
 
