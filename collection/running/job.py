@@ -69,6 +69,7 @@ def run_study(settings: RunSettings, function: Callable[..., Any] | None = None)
                 ahead.enter_context(compiling_ahead())
 
         responses = _as_finished(settings, out) or _collected(settings, function, before_asking)
+        responses = responses.collected_in(out) if isinstance(responses, Responses) else responses
         if settings.analyse:
             with only_process_in(out):
                 _analyse(responses, out, settings)
@@ -208,7 +209,6 @@ def _analyse(responses: Answers, out: Path, settings: RunSettings) -> None:
     sampling = psychometrics.Sampling(seed=settings.seed)
     name = "tasks.csv" if isinstance(responses, Tasks) else "responses.csv"
     source = (f"{out.resolve().name}/{name}", file_hash(out / name))
-    responses = responses.collected_in(out) if isinstance(responses, Responses) else responses
     report = psychometrics.report(
         replace(responses, sources=(source,)), out, sampling=sampling, also=settings.also
     )
