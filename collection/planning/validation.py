@@ -16,6 +16,7 @@ from collection.respondents.sending import as_sent, models_asked, models_by_arm
 from collection.respondents.table import provider_of
 from psychometrics.base.errors import InputError, did_you_mean
 from psychometrics.scales import load_scale
+from psychometrics.scales.translations import original_id
 
 _LEAST = {
     **{f"design.{name}": 1 for name in ("per_factor", "orders", "default_orders", "repeats")},
@@ -178,5 +179,5 @@ def _check_experiment(settings: RunSettings) -> None:
 
 def _are_one_in_translation(sources: set[str]) -> bool:
     scales = [load_scale(source) for source in sources]
-    originals = {each.translates or each.id for each in scales}
+    originals = set(map(original_id, scales))
     return len(originals) == 1 and any(each.translates for each in scales)

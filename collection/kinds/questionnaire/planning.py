@@ -39,7 +39,7 @@ def _questionnaires(settings: RunSettings, variant: Variant) -> Iterator[list[Re
         if variant.label and (situation or variant.has_its_own_default):
             labels["arm"] = variant.label
         requests = list(form.requests(labels | {"order": order, "repeat": repeat}, situation))
-        yield form.in_its_arm(requests)
+        yield form.mirrored_if_reversed(requests)
 
 
 def written_request(
@@ -88,16 +88,13 @@ class Form:
     def by_itself(self, labels: dict[str, Any], numbers: list[int]) -> list[Request]:
         """One sitting's, without a situation, and with the items in this order if written."""
         if self.settings.model.format != "probabilities":
-            return self.in_its_arm(list(self._in_writing(labels, None, numbers)))
+            return self.mirrored_if_reversed(list(self._in_writing(labels, None, numbers)))
         requests = self._by_probabilities(labels, None)
-        return self.in_its_arm([replace(x, labels=labels | x.labels) for x in requests])
+        return self.mirrored_if_reversed([replace(x, labels=labels | x.labels) for x in requests])
 
-    def in_its_arm(self, requests: list[Request]) -> list[Request]:
-        for request in requests:
-            if self.arm.model:
-                request.prompt["model"] = self.arm.model
-            if self.arm.reverse_scale:
-                request.parser["mirror"] = self.scale.low + self.scale.high
+    def mirrored_if_reversed(self, requests: list[Request]) -> list[Request]:
+        for request in requests if self.arm.reverse_scale else ():
+            request.parser["mirror"] = self.scale.low + self.scale.high
         return requests
 
     @property
