@@ -34,17 +34,24 @@ class _Entry:
     counterpart: str = ""
 
 
-def read_situations(path: Path, source: str = "", *, keep_repeats: bool = False) -> list[Situation]:
-    """The situations in a CSV or xlsx file. By default a text that a factor repeats counts once."""
+def read_situations(
+    path: Path, source: str = "", *, keep_repeats: bool = False, of: str = "situations"
+) -> list[Situation]:
+    """The situations in a CSV or xlsx file. By default a text that a factor repeats counts once.
+
+    `of` is what a message calls them.
+    """
     grid = read_grid(path, _is_header)
     if grid is None:
+        more = (
+            ", with `emotion` and `factor` if you have them, or a column per factor as in `Anger-0`"
+        ) * (of == "situations")
         raise InputError(
-            f"{path} has no header that names its situations. Give it a column `text`, with "
-            "`emotion` and `factor` if you have them, or a column per factor as in `Anger-0`."
+            f"{path} has no header that names its {of}. Give it a column `text`{more}."
         )
     entries = list(_by_row(grid) if _text_column(grid.names) else _by_column(grid))
     if not entries:
-        raise grid.error("holds no situations.")
+        raise grid.error(f"holds no {of}.")
     entries = _with_consistent_labels(entries, grid)
     by_text: dict[str, Situation] = {}
     ids: set[str] = set()

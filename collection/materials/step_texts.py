@@ -33,14 +33,17 @@ def _step(step: Any, experiment: Path, name: str) -> Any:
     for each in given if isinstance(given, list) else [given]:
         if not (path := experiment.parent / str(each)).is_file():
             raise InputError(f"{where}: there is no file {path}.")
-        texts += _texts(path)
+        try:
+            texts += _texts(path)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
     return step | {"say": texts}
 
 
 def _texts(path: Path) -> list[str]:
     """A table has one in each row, and any other file is one text."""
     if path.suffix.lower() in _TABLES:
-        return [each.text for each in read_situations(path)]
+        return [each.text for each in read_situations(path, of="texts")]
     text = "\n".join(read_text(path, limit=_MOST_BYTES).strip().splitlines())
     if not text:
         raise InputError(f"{path} is empty. Write the step's text in it.")

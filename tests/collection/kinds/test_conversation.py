@@ -11,7 +11,9 @@ import pytest
 import collection
 import psychometrics
 from collection.asking.store import open_store
+from collection.parsing.outcomes import outcome_of
 from psychometrics import InputError
+from psychometrics.reporting.replies.pages import pages_of
 from tests.collection import german, moody
 from tests.collection.conftest import PRICED
 from tests.collection.loopback import completion, failure
@@ -74,6 +76,44 @@ def test_an_unreadable_questionnaire_ends_no_dialogue_even_in_the_history(server
     longest = max(server.calls, key=lambda call: len(call.body["messages"]))
     first, _, answers, _ = moody.said(longest, "assistant")
     assert first == "Hmm." and answers.startswith("1: ")
+
+
+def test_a_model_that_talks_but_fills_in_nothing_is_given_up(server, command):
+    server.respond = lambda call: "Lovely weather."
+    many = ("run", *RUN, "design.orders=20", "reasks=0", "model.concurrency=4")
+    done = command(*many)
+    assert done.status == 1 and "none of the first 20 prompts had a readable" in done.err
+    assert (calls := len(server.calls)) < 60
+    assert command(*many).status == 1 and len(server.calls) == calls
+    assert command(*many, "give_up_after=null").status == 0 and len(server.calls) == 500
+
+
+def test_filtered_turns_are_no_reason_to_give_up_on_questionnaires(server):
+    Path("talk.yaml").write_text(STEPS.replace("  before: {ask: true}\n", ""))
+    spared = collection.plan(*RUN).situations[0].text
+    server.respond = lambda call: (
+        moody.respond(call)
+        if spared in moody.said(call, "user")[0]
+        else completion("", "content_filter")
+    )
+    table = collection.run(*RUN, "give_up_after=5").table
+    assert (table["outcome"] == "ok").sum() == 2 and len(table) == 10
+
+
+def test_a_step_does_not_parse_the_earlier_ones_again(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(
+        "collection.asking.ledger.outcome_of",
+        lambda request, *rest: parsed.append(request.id) or outcome_of(request, *rest),
+    )
+    assert (collection.run(*RUN).table["outcome"] == "ok").all()
+    assert len(set(parsed)) == 25 and max(map(parsed.count, parsed)) <= 2
+
+
+def test_the_answers_of_a_run_lead_to_its_replies():
+    for _ in ("collected", "found finished"):
+        (page,) = pages_of(collection.run(*RUN), False)
+        assert len(page.steps) == 15
 
 
 def test_a_reply_that_was_cut_off_stays_and_is_reported(server, command):
@@ -188,6 +228,17 @@ def test_texts_come_from_lists_and_files_and_steps_repeat(server):
     assert sorted(news) == ["A drought.", "A fire.", "A flood."] and calm == "Ruhe.\n\nÜberall."
     Path("calm.txt").write_text("Other words.")
     with pytest.raises(InputError, match=r"experiment\.steps\.calm was"):
+        collection.plan(*RUN)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [("news\nRain.\n", "names its texts. Give it a column `text`.$"), ("text\n", "holds no texts")],
+)
+def test_a_steps_table_without_texts_names_the_step(table, message):
+    Path("news.csv").write_text(table)
+    Path("talk.yaml").write_text(re.sub('say: ".*"', "file: news.csv", STEPS))
+    with pytest.raises(InputError, match=f"step calmed: .*news.csv.*{message}"):
         collection.plan(*RUN)
 
 
