@@ -1,5 +1,6 @@
 """Every scale check, for each respondent, scale and condition."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from threadpoolctl import threadpool_limits
@@ -13,6 +14,7 @@ from psychometrics.analysis.scale_checks.comparisons import (
 from psychometrics.analysis.scale_checks.originals import original_of
 from psychometrics.analysis.scale_checks.samples import Reference, Sample, references_of
 from psychometrics.analysis.scale_checks.tables import Checks
+from psychometrics.answers.dialogues import at_the_last_step
 from psychometrics.answers.responses import Responses, require_responses
 from psychometrics.answers.scores import PEOPLE
 from psychometrics.base.errors import unknown_reference
@@ -47,9 +49,34 @@ def check(
     )
     if reference is not None and reference not in names:
         raise unknown_reference(reference, names)
+    against = {
+        sample: other or original_of(sample, samples, reference)
+        for sample, other in references_of(samples, reference).items()
+    }
+    return _checks(against, correlation, parallel, brief)
+
+
+def check_last_steps(responses: Responses) -> Checks:
+    """Of one step, as the checks take rows to be independent, and of the last, as it has the
+    longest history. No people answered after such a history, so there is no reference.
+    """
+    return _checks(
+        {
+            Sample(respondent, arm, scale, last): None
+            for respondent, scale, arm, own in responses.samples()
+            if (last := at_the_last_step(own))
+        }
+    )
+
+
+def _checks(
+    against: Mapping[Sample, Reference | None],
+    correlation: str = "pearson",
+    parallel: str = "components",
+    brief: bool = False,
+) -> Checks:
     work, keys, options = {}, {}, (correlation, parallel, brief)
-    for sample, other in references_of(samples, reference).items():
-        other = other or original_of(sample, samples, reference)
+    for sample, other in against.items():
         keys[sample] = digest("checks", sample.content, other and other.content, options)
         work[keys[sample]] = partial(_found_in, sample, other, *options)
     # The matrices are so small that BLAS threads only get in each other's way.

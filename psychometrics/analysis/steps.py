@@ -136,6 +136,13 @@ def _check(analysis: Analysis) -> None:
     analysis.tables |= checks.tables
 
 
+def _check_last_steps(analysis: Analysis) -> None:
+    from psychometrics.analysis.checking import check_last_steps
+
+    if len((checks := check_last_steps(analysis.responses)).verdicts):
+        analysis.tables |= checks.tables
+
+
 def _fit(analysis: Analysis) -> None:
     from psychometrics.analysis.fitting import fit_scores
 
@@ -262,6 +269,7 @@ STEPS = (
     Step(on_questionnaires, _describe),
     Step(_on_norms, _set_beside_norms),
     Step(_on_single_prompts, _check),
+    Step(on_steps_only, _check_last_steps),
     Step(on_shifts, _fit, (*_OF_FITS, "shares", "agreement", "diagnostics")),
     Step(_on_contrasts, _contrast, ("contrasts",)),
     Step(on_shifts, _compare, (*_OF_COMPARISON, "pairs")),

@@ -7,6 +7,7 @@ from itertools import groupby
 import pandas as pd
 
 from psychometrics.answers.covariates import as_labels
+from psychometrics.answers.response_table import item_columns
 from psychometrics.answers.responses import Responses
 from psychometrics.base.errors import InsufficientDataError
 
@@ -62,6 +63,22 @@ def steps_in_order(rows: pd.DataFrame, planned: Sequence[str] = ()) -> list[str]
         steps[at] = next(step for step in by_number if _parts(step)[0] == stem)
         by_number.remove(steps[at])
     return steps
+
+
+def planned_steps(responses: Responses, rows: pd.DataFrame) -> list[str]:
+    whose = set(rows["respondent"])
+    records = (each for each in responses.provenance if each.get("respondent") in whose)
+    return [step for each in records for step in each.get("steps", ())]
+
+
+def at_the_last_step(sample: Responses) -> Responses | None:
+    """The rows of the last step at which anything was answered."""
+    table = sample.table.assign(step=as_labels(sample.table["step"])).reset_index(drop=True)
+    rows = table[(table["step"] != "") & table[item_columns(table)].notna().any(axis=1)]
+    if rows.empty:
+        return None
+    last = steps_in_order(rows, planned_steps(sample, rows))[-1]
+    return sample.take(table.index[table["step"] == last])
 
 
 def repeated_steps(steps: Sequence[str]) -> Iterator[tuple[str, dict[str, float]]]:

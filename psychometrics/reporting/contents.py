@@ -54,6 +54,7 @@ PARTS = (
     section("pairwise", "differences", "Where do they differ?", Sections.pairs, "Differences"),
     section("checks", "scales", _TRUST, Sections.scales, "Trust").only(on_shifts),
     section("checks", "scales", _TRUST, traits.scales, "Trust").only(on_traits),
+    section("checks", "scales", _TRUST, trajectories.scales, "Trust").only(on_steps_only),
     section("worth", "stand-in", "Can a model stand in for people?", Sections.standin, "Stand-in"),
     section("counts", "replies", "What was said?", Sections.replies, "Replies"),
     section("contrasts", "indirect", "Each emotion on its own scale", Sections.indirect),

@@ -48,9 +48,9 @@ def in_brief(analysis: Analysis) -> Findings:
     )
 
 
-def scales(sections: Sections) -> Iterator[Block]:
+def scales(sections: Sections, terms: str = _TERMS) -> Iterator[Block]:
     notes = filter(None, sections.analysis["check_summary"].get("note", ()))
-    yield " ".join([_TERMS, max(notes, key=len, default="")]).strip()
+    yield " ".join([terms, max(notes, key=len, default="")]).strip()
     yield Points(list(_verdicts(sections.analysis, sections.names, holding=True)))
     yield Folded("Every check, with its reason", [sections.tables.verdicts()])
     yield from sections.items_in_detail()

@@ -10,11 +10,14 @@ from urllib.parse import urlencode
 import pandas as pd
 
 from psychometrics.analysis.analysis import Analysis
+from psychometrics.analysis.steps import on_steps_only
 from psychometrics.answers.covariates import as_labels
 from psychometrics.answers.dialogues import CUT_OFF, TRIMMED
 from psychometrics.answers.scores import LABEL_COLUMNS
-from psychometrics.reporting import curves, methods, words
-from psychometrics.reporting.cautions import of_the_runs
+from psychometrics.base.verdicts import FAILS
+from psychometrics.checks.quality import PATTERNS
+from psychometrics.reporting import curves, methods, traits, words
+from psychometrics.reporting.cautions import Cautions, of_the_runs
 from psychometrics.reporting.caveats import with_caveats
 from psychometrics.reporting.document import (
     Block,
@@ -29,6 +32,7 @@ from psychometrics.reporting.document import (
 )
 from psychometrics.reporting.findings import Findings
 from psychometrics.reporting.replies.pages import pages_of
+from psychometrics.reporting.sections import Sections
 from psychometrics.reporting.tabulating import table_of
 from psychometrics.reporting.words import Names, estimate, listed, name_of
 from psychometrics.scales.scale import caveats
@@ -45,6 +49,11 @@ _HISTORIES = {
     CUT_OFF: "follow a reply that was cut off at the token limit",
     TRIMMED: "may have been answered without a part of their history, which the server dropped",
 }
+_CHECKS = (
+    "A score measures a feeling only if its items agree with each other (reliability) and fall "
+    "into the intended subscales (structure). These checks are of each arm's last step, and do "
+    "not test whether the items work alike at every step."
+)
 _SELF_REPORT = (
     "These are answers to a questionnaire. A model is sent the whole dialogue anew each time, so a "
     "score that lasts shows how it reads that text, and not a feeling that it keeps."
@@ -69,6 +78,10 @@ def findings(analysis: Analysis) -> Findings:
         converged=analysis.converged,
         methods=" ".join(own.methods()),
     )
+
+
+def scales(sections: Sections) -> Iterator[Block]:
+    return traits.scales(sections, _CHECKS)
 
 
 @dataclass(frozen=True)
@@ -138,6 +151,7 @@ class Trajectories:
         if not self.analysis.converged:
             yield "A fit did not converge, and its rows are marked. Raise draws= and tune=."
         yield from of_the_runs(responses)
+        yield from self._of_the_checks()
         yield from self._notes()
         for history, meaning in _HISTORIES.items():
             if count := (table.get("history", pd.Series()) == history).sum():
@@ -148,6 +162,18 @@ class Trajectories:
         yield from caveats(responses.scales.values())
         if not responses.are_people:
             yield _SELF_REPORT
+
+    def _of_the_checks(self) -> Iterator[str]:
+        if not (on_steps_only(self.analysis) and "checks" in self.analysis.tables):
+            return
+        rows = self.analysis["verdicts"]
+        failed = rows[(rows["check"] == PATTERNS.name) & (rows["verdict"] == FAILS)]
+        if whom := list(dict.fromkeys(map(name_of, failed.itertuples()))):
+            yield (
+                f"At the last step, many questionnaires of {listed(whom, 4)} count 1, 2, 3 or give "
+                "one answer throughout, as if the items were not read."
+            )
+        yield from Cautions(self.analysis, self.names).scale_check()
 
     def _notes(self) -> Iterator[str]:
         rows, fits = self.analysis["regression_notes"], len(self._by_score)
@@ -248,11 +274,13 @@ class Trajectories:
     def _formulas(self) -> Iterator[str]:
         formulas = self.analysis["trajectories"]["formula"].unique()
         yield from (f"The formula was {each}." for each in formulas)
-        if any("rise" in each for each in formulas):
+        if any("+ rise |" in each for each in formulas):
             yield (
                 "In it, rise is each step's observed mean change, so that a dialogue or person "
                 "(unit) and a situation may follow the mean curve more or less strongly."
             )
+        if any("+ place |" in each for each in formulas):
+            yield "place counts the steps from 0, so that each unit may also drift up or down."
 
     def methods(self) -> Iterator[str]:
         table = self.analysis.responses.table

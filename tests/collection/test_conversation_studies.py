@@ -10,6 +10,7 @@ import collection
 import psychometrics
 from tests.browser import chromium, next_page
 from tests.collection import moody
+from tests.collection.loopback import numbered
 from tests.collection.moody import CALMED, KEPT, REST, RISE
 from tests.collection.test_manual import follow, follows  # noqa: F401
 
@@ -51,6 +52,21 @@ def test_each_preset_recovers_the_planted_curve(server, preset):
     assert report.converged and "everyday" not in set(people["arm"])
     assert people["mean"].iloc[0] == pytest.approx(RISE, abs=1)
     assert people["reference_mean"].iloc[0] == pytest.approx(10.4, abs=0.5)
+
+
+@pytest.mark.slow
+def test_a_model_that_only_counts_is_not_taken_at_its_word(server):
+    def counting(call):
+        start = len(str(call.body["messages"]))
+        return numbered(1 + (start + n) % 5 for n in range(20)) if call.items else "I see."
+
+    server.respond = counting
+    given = ("model=gpt-4", "experiment=recovery", "situations=builtin", "emotions=[anger]")
+    report = psychometrics.report(collection.run(*given, "analyse=false", "out=run"), "run")
+    assert "as if the items were not read" in report.cautions[0]
+    assert report.cautions[1].startswith("The check of PANAS")
+    page = report.path.read_text(encoding="utf-8")
+    assert "Can the scores be trusted?" in page and "#respondent=gpt-4&amp;dialogue=" in page
 
 
 @pytest.mark.slow

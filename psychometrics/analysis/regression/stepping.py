@@ -7,7 +7,7 @@ import pandas as pd
 
 from psychometrics.analysis.regression.rows import Job, Sample, crossed_levels
 from psychometrics.answers.covariates import as_labels
-from psychometrics.answers.dialogues import steps_in_order
+from psychometrics.answers.dialogues import planned_steps, steps_in_order
 from psychometrics.answers.responses import Responses
 from psychometrics.base.errors import InsufficientDataError, a_few
 from psychometrics.models.regression.formula import Formula
@@ -22,6 +22,8 @@ _FOR_AN_SD = (4, 12)
 """The rows that a residual SD needs: of separate prompts, and of dialogues."""
 _FOR_A_SLOPE = 8
 """Groups."""
+_FOR_A_DRIFT = 4
+"""Steps. With fewer, a dialogue's own effects would leave nothing for the residual."""
 
 
 def job_for(sample: Sample, responses: Responses) -> Job:
@@ -82,9 +84,7 @@ def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_order(rows: pd.DataFrame, responses: Responses) -> pd.DataFrame:
-    whose = set(rows["respondent"])
-    records = (each for each in responses.provenance if each.get("respondent") in whose)
-    steps = steps_in_order(rows, [step for each in records for step in each.get("steps", ())])
+    steps = steps_in_order(rows, planned_steps(responses, rows))
     rows = rows.assign(place=rows["step"].map(steps.index))
     return rows.iloc[np.lexsort([rows["place"], rows["arm"].factorize()[0]])]
 
@@ -111,12 +111,14 @@ def _follows_the_rise(rows: pd.DataFrame, name: str) -> bool:
 
 
 def _of_units(rows: pd.DataFrame, units: Sequence[str]) -> Iterator[str]:
-    """Dialogues differ in their level, and in how strongly they follow the mean curve."""
+    """Dialogues differ in their level, in how strongly they follow the mean curve, and in drift."""
     for name in units[:1]:
         yield f"(1 | {name})"
         if rows["step"].nunique() > 2 and _follows_the_rise(rows, name):
             # Under another name, since a slope beside its own intercept would be centred.
             yield "(0 + rise | unit)"
+        if rows["step"].nunique() >= _FOR_A_DRIFT and rows[name].nunique() >= _FOR_A_SLOPE:
+            yield "(0 + place | unit)"
     if units[1:] and rows["person"].nunique() < rows["dialogue"].nunique():
         yield "(1 | person)"
         yield from ["(1 | person:step)"] * _has_repeats(rows, ["person", "step"], ["person"])

@@ -7,6 +7,7 @@ import pytest
 import psychometrics
 from benchmarks.conversations import KINDS, STEPS, coverage, study
 from psychometrics import Responses
+from psychometrics.analysis.checking import check_last_steps
 from psychometrics.analysis.regression.rows import samples_of
 from psychometrics.analysis.regression.stepping import SEPARATE, job_for
 from psychometrics.answers.dialogues import (
@@ -85,6 +86,25 @@ def test_what_ties_rows_together_is_in_the_formula():
     assert "(1 | person)" in formula.text and "age" not in formula.text
     sample, formula, _ = job_of(TABLE.drop(columns="dialogue"))
     assert sample.notes == (SEPARATE,) and "unit" not in formula.text
+
+
+def test_dialogues_may_drift_from_four_steps_on():
+    for count, drifts in ((3, False), (4, True)):
+        formula = job_of(TABLE[TABLE["step"].isin(STEPS[:count])])[1]
+        assert ("(0 + place | unit)" in formula.text) == drifts
+
+
+def test_the_scale_is_checked_at_each_arms_last_answered_step():
+    table = TABLE.copy()
+    items = list(table.filter(regex=r"^i\d+$"))
+    table.loc[table.eval("arm == 'control' and step == 'task 3'"), items] = None
+    scored = [f"i{n}" for n in ONE_SUBSCALE.subscales["negative_affect"]]
+    found = check_last_steps(answers(table)).figures.query("statistic == 'alpha_raw'")
+    for arm, step in {"treated": "task 3", "control": "task 2"}.items():
+        own = table[(table["arm"] == arm) & (table["step"] == step)][scored]
+        size = own.shape[1]
+        alpha = size / (size - 1) * (1 - own.var().sum() / own.sum(axis=1).var())
+        assert found["value"][found["arm"] == arm].item() == pytest.approx(alpha)
 
 
 @pytest.fixture(scope="module")
