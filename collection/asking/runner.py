@@ -22,7 +22,7 @@ from psychometrics.base.errors import EvokedError
 from psychometrics.base.progress import say
 
 _SCOUTS = 8
-"""No more requests than these are under way until one reply has been readable."""
+"""No more requests than these are under way until a reply of each kind has been readable."""
 _SECONDS_FOR_CALLS_IN_FLIGHT = 15
 _SECONDS_BETWEEN_CHECKS = 0.1
 
@@ -66,7 +66,7 @@ class Runner:
             raise self._error
 
     async def _ask_all(self, queue: deque[Request]) -> None:
-        if self._watch.has_read_a_reply:
+        if self._watch.has_read_each_kind:
             self._all_may_start.set()
         everyone = workers = {
             asyncio.create_task(self._work(queue, scouts=number < _SCOUTS))
@@ -106,7 +106,7 @@ class Runner:
                 self._controls.see(request, reply)
                 outcome = outcome_of(request, replies, self._ledger.settings.reasks)
                 self._watch.see_reply(request, reply, outcome)
-                if self._watch.has_read_a_reply:
+                if self._watch.has_read_each_kind:
                     self._all_may_start.set()
                 if outcome and outcome.settled:
                     return True

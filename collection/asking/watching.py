@@ -21,10 +21,10 @@ class Watch:
         """A batch must be judged by its first replies, as asking again buys all of it anew."""
         self._settings = ledger.settings
         self.answered = self._failures_in_a_row = 0
-        self._asks_lists = any("items" in each.labels for each in ledger.requests)
         # By parser, as a model that talks well may still fill in no questionnaire.
         self._readable: set[str] = set()
-        self._useless = defaultdict[str, Counter[str]](Counter)
+        self._useless = defaultdict[str, list[tuple[Request, str]]](list)
+        self._to_read = {each.parser["name"] for each in ledger.askable}
         for request in ledger.requests:
             outcome = ledger.outcomes.get(request.id)
             if outcome and outcome.attempts and (outcome.settled or counts_first_replies):
@@ -37,8 +37,9 @@ class Watch:
                 self.see_cost(request, reply)
 
     @property
-    def has_read_a_reply(self) -> bool:
-        return bool(self._readable)
+    def has_read_each_kind(self) -> bool:
+        """Of the prompts that can be asked now."""
+        return self._to_read <= self._readable
 
     def see_cost(self, request: Request, reply: Reply) -> None:
         model, used = self._settings.model, costs.reported_tokens(reply)
@@ -76,7 +77,7 @@ class Watch:
         self._rejected.add(repr(whole))
         self._failures_in_a_row += 1
         enough = max(
-            _FAILURES_THAT_STOP_A_RUN, self._settings.model.concurrency * self.has_read_a_reply
+            _FAILURES_THAT_STOP_A_RUN, self._settings.model.concurrency * bool(self._readable)
         )
         if self._failures_in_a_row >= enough:
             raise IncompleteRunError(
@@ -88,19 +89,22 @@ class Watch:
         if is_usable(request, outcome):
             self._readable.add(request.parser["name"])
         else:
-            self._useless[request.parser["name"]][outcome.reason] += 1
+            self._useless[request.parser["name"]].append((request, outcome.reason))
 
     def _stop_if_nothing_is_readable(self) -> None:
         limit = self._settings.give_up_after
         never_read = (each for name, each in self._useless.items() if name not in self._readable)
-        useless = max(never_read, key=Counter.total, default=None)
-        if limit is None or not useless or useless.total() < limit:
+        useless = max(never_read, key=len, default=[])
+        if limit is None or len(useless) < limit:
             return
+        requests, reasons = zip(*useless, strict=True)
         other = "another model.format= or a lower model.items_per_prompt="
-        if not self._asks_lists:
+        if not any("items" in each.labels for each in requests):
             other = "another model or a higher token limit"
+        step, *others = {each.labels.get("step") for each in requests}
+        where = f" of the step {step}" if step and not others else ""
         raise EvokedError(
-            f"Stopped, as none of the first {useless.total()} prompts had a readable reply "
-            f"(mostly: {useless.most_common(1)[0][0][:160]}). `evoked status` "
+            f"Stopped, as none of the first {len(useless)} prompts{where} had a readable reply "
+            f"(mostly: {Counter(reasons).most_common(1)[0][0][:160]}). `evoked status` "
             f"shows replies. Try {other}, or continue with give_up_after=null."
         )

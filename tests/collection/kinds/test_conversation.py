@@ -80,12 +80,21 @@ def test_an_unreadable_questionnaire_ends_no_dialogue_even_in_the_history(server
 
 def test_a_model_that_talks_but_fills_in_nothing_is_given_up(server, command):
     server.respond = lambda call: "Lovely weather."
-    many = ("run", *RUN, "design.orders=20", "reasks=0", "model.concurrency=4")
+    many = ("run", *RUN, "design.orders=20", "reasks=0", "model.concurrency=100")
     done = command(*many)
-    assert done.status == 1 and "none of the first 20 prompts had a readable" in done.err
+    assert done.status == 1 and "none of the first 20 prompts of the step before had" in done.err
     assert (calls := len(server.calls)) < 60
     assert command(*many).status == 1 and len(server.calls) == calls
     assert command(*many, "give_up_after=null").status == 0 and len(server.calls) == 500
+
+
+def test_turns_that_are_all_filtered_stop_the_run_with_advice_for_turns(server, command):
+    server.respond = lambda call: (
+        moody.respond(call) if call.items else completion("", "content_filter")
+    )
+    done = command("run", *RUN, "give_up_after=5")
+    assert done.status == 1 and "prompts of the step evoked" in done.err
+    assert "Try another model or" in done.err
 
 
 def test_filtered_turns_are_no_reason_to_give_up_on_questionnaires(server):
