@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from psychometrics.analysis.scale_checks.alone import checks_of
@@ -14,6 +15,7 @@ from psychometrics.analysis.scale_checks.comparisons import (
 from psychometrics.analysis.scale_checks.originals import original_of
 from psychometrics.analysis.scale_checks.samples import Reference, Sample, references_of
 from psychometrics.analysis.scale_checks.tables import Checks
+from psychometrics.answers.covariates import as_labels
 from psychometrics.answers.dialogues import at_the_last_step
 from psychometrics.answers.responses import Responses, require_responses
 from psychometrics.answers.scores import PEOPLE
@@ -56,17 +58,22 @@ def check(
     return _checks(against, correlation, parallel, brief)
 
 
-def check_last_steps(responses: Responses) -> Checks:
-    """Of one step, as the checks take rows to be independent, and of the last, as it has the
-    longest history. No people answered after such a history, so there is no reference.
+def check_last_steps(responses: Responses) -> dict[str, pd.DataFrame]:
+    """The tables of `check`, whose summary names each arm's `step`.
+
+    Of one step, as the checks take rows to be independent, and of the last, as it has the longest
+    history. No people answered after such a history, so there is no reference.
     """
-    return _checks(
-        {
-            Sample(respondent, arm, scale, last): None
-            for respondent, scale, arm, own in responses.samples()
-            if (last := at_the_last_step(own))
-        }
-    )
+    samples = [
+        Sample(respondent, arm, scale, last)
+        for respondent, scale, arm, own in responses.samples()
+        if (last := at_the_last_step(own))
+    ]
+    if not samples:
+        return {}
+    checks = _checks(dict.fromkeys(samples))
+    steps = [as_labels(each.responses.table["step"]).iloc[0] for each in samples]
+    return checks.tables | {"check_summary": checks.summary.assign(step=steps)}
 
 
 def _checks(

@@ -139,8 +139,7 @@ def _check(analysis: Analysis) -> None:
 def _check_last_steps(analysis: Analysis) -> None:
     from psychometrics.analysis.checking import check_last_steps
 
-    if len((checks := check_last_steps(analysis.responses)).verdicts):
-        analysis.tables |= checks.tables
+    analysis.tables |= check_last_steps(analysis.responses)
 
 
 def _fit(analysis: Analysis) -> None:

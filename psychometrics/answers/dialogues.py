@@ -54,10 +54,16 @@ def steps_in_order(rows: pd.DataFrame, planned: Sequence[str] = ()) -> list[str]
     units = [name for name in ("arm", "person", "dialogue") if name in rows]
     each = rows.groupby(units, sort=False)["step"].unique() if units else [rows["step"].unique()]
     steps: list[str] = []
+
+    def start_of(own: Sequence[str]) -> int:
+        """Before a step that it shares. With none, as in a shared baseline, as in the table."""
+        is_first = own[0] == rows["step"].iloc[0]
+        return next((steps.index(x) for x in own if x in steps), 0 if is_first else len(steps))
+
     for own in sorted(dict.fromkeys(map(tuple, each)), key=len, reverse=True):
         for at, step in enumerate(own):
             if step not in steps:
-                steps.insert(steps.index(own[at - 1]) + 1 if at else len(steps), step)
+                steps.insert(steps.index(own[at - 1]) + 1 if at else start_of(own), step)
     by_number = sorted(steps, key=lambda step: _parts(step)[1] or 0)
     for at, stem in enumerate([_parts(step)[0] for step in steps]):
         steps[at] = next(step for step in by_number if _parts(step)[0] == stem)
@@ -72,12 +78,15 @@ def planned_steps(responses: Responses, rows: pd.DataFrame) -> list[str]:
 
 
 def at_the_last_step(sample: Responses) -> Responses | None:
-    """The rows of the last step at which anything was answered."""
+    """The rows of the last step that has at least half as many answers as the fullest."""
     table = sample.table.assign(step=as_labels(sample.table["step"])).reset_index(drop=True)
     rows = table[(table["step"] != "") & table[item_columns(table)].notna().any(axis=1)]
     if rows.empty:
         return None
-    last = steps_in_order(rows, planned_steps(sample, rows))[-1]
+    # A first step that all arms share would outnumber each arm's own.
+    sizes = rows["step"][rows["arm"] == rows["arm"].max()].value_counts()
+    steps = steps_in_order(rows, planned_steps(sample, rows))
+    last = [step for step in steps if sizes.get(step, 0) >= sizes.max() / 2][-1]
     return sample.take(table.index[table["step"] == last])
 
 

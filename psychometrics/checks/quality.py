@@ -70,7 +70,8 @@ def response_quality(table: pd.DataFrame, scale: Scale | str) -> Result:
     _missing(result, table, complete)
     if len(table) < _FEWEST_ROWS:
         step = "collect more"
-        few = sentence_of(f"{len(table)} rows are too few for a verdict", step)
+        rows = "1 row is" if len(table) == 1 else f"{len(table)} rows are"
+        few = sentence_of(f"{rows} too few for a verdict", step)
         result.verdicts = [
             replace(each, verdict=UNJUDGED, sentence=few, next_step=step)
             for each in result.verdicts

@@ -96,7 +96,10 @@ class Cautions:
             if len(rows := summary[summary["verdict"] == verdict]):
                 whom = listed([name_of(row) for row in rows.itertuples()])
                 if len(rows) > 2:
-                    whom = f"{len(rows)} of {len(summary)} respondents"
+                    each = "respondents" if summary["respondent"].nunique() > 1 else "arms"
+                    whom = f"{len(rows)} of {len(summary)} {each}"
+                if set(rows["respondent"]) <= self.names.people:
+                    meaning = meaning.removesuffix(" as it does in people")
                 scale = self.names.scale(self.names.main_scale)
                 return [f"The check of {scale} {VERDICT_VERBS[verdict]} for {whom}, so {meaning}."]
         return []

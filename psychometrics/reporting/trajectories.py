@@ -51,8 +51,8 @@ _HISTORIES = {
 }
 _CHECKS = (
     "A score measures a feeling only if its items agree with each other (reliability) and fall "
-    "into the intended subscales (structure). These checks are of each arm's last step, and do "
-    "not test whether the items work alike at every step."
+    "into the intended subscales (structure). These checks are of {steps}, and do not "
+    "test whether the items work alike at every step."
 )
 _SELF_REPORT = (
     "These are answers to a questionnaire. A model is sent the whole dialogue anew each time, so a "
@@ -81,7 +81,13 @@ def findings(analysis: Analysis) -> Findings:
 
 
 def scales(sections: Sections) -> Iterator[Block]:
-    return traits.scales(sections, _CHECKS)
+    summary = sections.analysis["check_summary"]
+    steps = [
+        f"“{step}”"
+        + f" for {listed([*map(name_of, own.itertuples())], 9)}" * (own.size < summary.size)
+        for step, own in summary.groupby("step", sort=False)
+    ]
+    return traits.scales(sections, _CHECKS.format(steps=f"the answers at {'; '.join(steps)}"))
 
 
 @dataclass(frozen=True)
@@ -151,7 +157,8 @@ class Trajectories:
         if not self.analysis.converged:
             yield "A fit did not converge, and its rows are marked. Raise draws= and tune=."
         yield from of_the_runs(responses)
-        yield from self._of_the_checks()
+        is_checked = on_steps_only(self.analysis) and "checks" in self.analysis.tables
+        yield from self._patterns() if is_checked else ()
         yield from self._notes()
         for history, meaning in _HISTORIES.items():
             if count := (table.get("history", pd.Series()) == history).sum():
@@ -160,20 +167,18 @@ class Trajectories:
         if stepless - self.names.people:
             yield f"No trajectory for {listed(sorted(stepless))}. Report those answers apart."
         yield from caveats(responses.scales.values())
+        yield from Cautions(self.analysis, self.names).scale_check() if is_checked else ()
         if not responses.are_people:
             yield _SELF_REPORT
 
-    def _of_the_checks(self) -> Iterator[str]:
-        if not (on_steps_only(self.analysis) and "checks" in self.analysis.tables):
-            return
+    def _patterns(self) -> Iterator[str]:
         rows = self.analysis["verdicts"]
         failed = rows[(rows["check"] == PATTERNS.name) & (rows["verdict"] == FAILS)]
         if whom := list(dict.fromkeys(map(name_of, failed.itertuples()))):
             yield (
-                f"At the last step, many questionnaires of {listed(whom, 4)} count 1, 2, 3 or give "
-                "one answer throughout, as if the items were not read."
+                f"Many of the last questionnaires of {listed(whom, 4)} count 1, 2, 3 or give one "
+                "answer throughout, as if the items were not read."
             )
-        yield from Cautions(self.analysis, self.names).scale_check()
 
     def _notes(self) -> Iterator[str]:
         rows, fits = self.analysis["regression_notes"], len(self._by_score)

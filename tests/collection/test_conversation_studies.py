@@ -64,9 +64,12 @@ def test_a_model_that_only_counts_is_not_taken_at_its_word(server):
     given = ("model=gpt-4", "experiment=recovery", "situations=builtin", "emotions=[anger]")
     report = psychometrics.report(collection.run(*given, "analyse=false", "out=run"), "run")
     assert "as if the items were not read" in report.cautions[0]
-    assert report.cautions[1].startswith("The check of PANAS")
+    assert any(each.startswith("The check of PANAS") for each in report.cautions)
     page = report.path.read_text(encoding="utf-8")
-    assert "Can the scores be trusted?" in page and "#respondent=gpt-4&amp;dialogue=" in page
+    assert (
+        "checks are of the answers at “after”," in page
+        and "#respondent=gpt-4&amp;dialogue=" in page
+    )
 
 
 @pytest.mark.slow

@@ -40,6 +40,9 @@ def job_of(table):
         ("stress 1,rest 1,stress 2,rest 2", "stress 1,rest 1,stress 2,rest 2"),
         ("t-2,t-1", "t-1,t-2"),
         ("a,c|a,b,c", "a,b,c"),
+        ("before|film,rest|film,rest", "before,film,rest"),
+        ("film,rest|film,rest|later", "film,rest,later"),
+        ("a,b,c|x,b", "a,x,b,c"),
         ("pre,stress,post,late|pre,music,stress,post", "pre,music,stress,post,late"),
     ],
 )
@@ -94,12 +97,14 @@ def test_dialogues_may_drift_from_four_steps_on():
         assert ("(0 + place | unit)" in formula.text) == drifts
 
 
-def test_the_scale_is_checked_at_each_arms_last_answered_step():
+def test_the_scale_is_checked_at_each_arms_last_step_that_half_answered():
     table = TABLE.copy()
     items = list(table.filter(regex=r"^i\d+$"))
-    table.loc[table.eval("arm == 'control' and step == 'task 3'"), items] = None
+    table.loc[table.eval("arm == 'control' and step == 'task 3' and dialogue > 0"), items] = None
     scored = [f"i{n}" for n in ONE_SUBSCALE.subscales["negative_affect"]]
-    found = check_last_steps(answers(table)).figures.query("statistic == 'alpha_raw'")
+    tables = check_last_steps(answers(table))
+    found = tables["checks"].query("statistic == 'alpha_raw'")
+    assert list(tables["check_summary"]["step"]) == ["task 3", "task 2"]
     for arm, step in {"treated": "task 3", "control": "task 2"}.items():
         own = table[(table["arm"] == arm) & (table["step"] == step)][scored]
         size = own.shape[1]
