@@ -285,7 +285,7 @@ class Trajectories:
                 "(unit) and a situation may follow the mean curve more or less strongly."
             )
         if any("+ place |" in each for each in formulas):
-            yield "place counts the steps from 0, so that each unit may also drift up or down."
+            yield "With place, the step's number from 0, each unit may also drift up or down."
 
     def methods(self) -> Iterator[str]:
         table = self.analysis.responses.table
