@@ -27,6 +27,8 @@ from psychometrics.answers.scores import RELEASED
 from psychometrics.printing.layout import printable
 from psychometrics.scales import is_builtin
 
+_SHOWN_LINES, _SHOWN_WIDTH = 6, 90
+
 
 def describe_plan(plan: Plan, *, folder: bool = True) -> str:
     lines = [
@@ -126,6 +128,14 @@ def describe_outcomes(plan: Plan) -> str:
         )
     lines += map(printable, plan.kind.remarks(ledger))
     return "\n".join([*lines, *_calls_made(ledger), *_ways_out(plan)])
+
+
+def excerpt(reply: str) -> str:
+    """Its first lines, indented and safe for a terminal."""
+    lines = [printable(line)[:_SHOWN_WIDTH] for line in reply.splitlines()]
+    if len(lines) > _SHOWN_LINES:
+        lines[_SHOWN_LINES:] = [f"({len(lines) - _SHOWN_LINES} more lines)"]
+    return indent("\n".join(lines), "    ")
 
 
 def warnings_of_loss(responses: Responses) -> list[str]:

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from textwrap import indent
 from typing import Any
 
 import pandas as pd
@@ -20,7 +19,7 @@ from collection.base.requests import Reply, Request
 from collection.base.settings import RunSettings
 from collection.kinds.questionnaire.filling import Questionnaire, questionnaires_of
 from collection.planning.resuming import refuse_to_lose_answers
-from collection.running.descriptions import warnings_of_loss
+from collection.running.descriptions import excerpt, warnings_of_loss
 from collection.running.rewriting import rewrite
 from psychometrics.answers.response_table import OUTCOMES, checked_table
 from psychometrics.answers.responses import Responses
@@ -35,7 +34,6 @@ from psychometrics.scales import Scale
 from psychometrics.scales.loading import scale_from_dict
 
 _RECORD = "imported"
-_SHOWN_LINES, _SHOWN_WIDTH = 6, 90
 # What a resume compares its settings with. No provider has this name, so every run is refused.
 _FOR_A_RUN = {
     "starts": [{"settings": {}}],
@@ -206,11 +204,8 @@ def _samples(stored: Imported, count: int) -> Iterator[str]:
         shown[outcome.status] += 1
         if shown[outcome.status] <= count:
             reply = stored.replies[place][-1]
-            lines = (reply.error or reply.refusal or reply.text).splitlines()
-            top = "\n".join(printable(line)[:_SHOWN_WIDTH] for line in lines[:_SHOWN_LINES])
-            more = f"\n({len(lines) - _SHOWN_LINES} more lines)" * (len(lines) > _SHOWN_LINES)
             yield f"A reply that counts as {outcome.status} ({printable(place)}):"
-            yield indent(top + more, "    ")
+            yield excerpt(reply.error or reply.refusal or reply.text)
 
 
 def reparse(folder: Path) -> str:

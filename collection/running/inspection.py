@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from textwrap import indent
 
 from collection.asking.database import is_in_use, only_process_in
 from collection.asking.store import FILE_NAME, open_store
 from collection.base.requests import Reply
 from collection.planning.plan import Plan, stored_plan
 from collection.planning.resuming import refuse_to_lose_answers
-from collection.running.descriptions import describe_outcomes, warnings_of_loss
+from collection.running.descriptions import describe_outcomes, excerpt, warnings_of_loss
 from collection.running.results import answers_of
 from collection.running.rewriting import rewrite
 from psychometrics.answers.responses import Responses
@@ -21,8 +20,6 @@ from psychometrics.base.errors import InputError
 from psychometrics.base.progress import say
 from psychometrics.printing.layout import printable
 from psychometrics.readers import read_responses
-
-_SHOWN_LINES, _SHOWN_WIDTH = 6, 90
 
 
 def run_folders(inputs: Sequence[Path]) -> list[Path]:
@@ -70,10 +67,7 @@ def _samples(plan: Plan, count: int) -> Iterator[str]:
     for kind, replies in by_status.items():
         for reply in replies[: max(count, 0)]:
             text = reply.error or reply.refusal or reply.top_logprobs or reply.text
-            lines = [printable(line)[:_SHOWN_WIDTH] for line in text.splitlines()] or ["(empty)"]
-            if len(lines) > _SHOWN_LINES:
-                lines[_SHOWN_LINES:] = [f"({len(lines) - _SHOWN_LINES} more lines)"]
-            yield f"A reply that counts as {kind}:\n" + indent("\n".join(lines), "    ")
+            yield f"A reply that counts as {kind}:\n{excerpt(text or '(empty)')}"
 
 
 def reparse(folder: Path) -> str:
